@@ -1,0 +1,23 @@
+//! The statistics of cohortde: slices in, structs out, with no files and no printing.
+//!
+//! Only [`summary`] and the per-sample fits see cells. The tests work on per-sample
+//! [`summary::Summary`] values and a [`design::Design`]. Results depend on the seed and never on
+//! the number of threads.
+
+pub mod cells;
+
+pub mod design;
+
+pub mod linalg;
+
+pub mod math;
+
+pub mod monitor;
+
+pub mod multiple;
+
+pub mod random;
+
+pub mod status;
+
+pub mod summary;

@@ -1,0 +1,5 @@
+//! Elementary and special functions, and order statistics.
+
+pub mod order;
+pub mod tail;
+pub mod vector;

@@ -1,0 +1,76 @@
+//! What is kept of the cells of one sample and cell type.
+
+pub mod nodes;
+pub mod spread;
+
+use crate::cells::Patch;
+
+/// One sample of one cell type. The per-gene vectors that a run has no use for are empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary {
+    /// Each cell's depth.
+    pub depths: Vec<f64>,
+    /// Per gene, the counts summed over the cells.
+    pub counts: Vec<u32>,
+    /// Per gene, the number of cells with a count.
+    pub detected: Vec<u32>,
+    /// Per gene, the cell-to-cell overdispersion.
+    pub spread: Vec<spread::Spread>,
+}
+
+/// Which estimates to make beside the sums.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wanted {
+    /// Fill [`Summary::spread`].
+    pub spread: bool,
+    /// Fit the negative binomial regression on depth.
+    pub nb: bool,
+}
+
+/// A gene's counts in one sample add up to more than `u32::MAX`.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("a gene has more than {} counts in one sample and cell type", u32::MAX)]
+pub struct TooManyCounts;
+
+impl Summary {
+    /// Summarises a patch.
+    pub fn of(patch: Patch, wanted: Wanted) -> Result<Self, TooManyCounts> {
+        let (counts, detected) = sums(patch)?;
+        let spread = if wanted.spread { spread::estimate(patch, &counts) } else { Vec::new() };
+        Ok(Self { depths: patch.depths.to_vec(), counts, detected, spread })
+    }
+
+    /// Appends the summary of the same cells over the next genes.
+    pub fn append(&mut self, mut next: Self) {
+        self.depths = next.depths;
+        self.counts.append(&mut next.counts);
+        self.detected.append(&mut next.detected);
+        self.spread.append(&mut next.spread);
+    }
+}
+
+/// Per gene, the summed counts and the number of cells with a count.
+fn sums(patch: Patch) -> Result<(Vec<u32>, Vec<u32>), TooManyCounts> {
+    // One addition serves both: the low half counts cells, and the high half sums.
+    let mut packed = vec![0_u64; patch.genes];
+    let mut overflowed = false;
+    for (&gene, &count) in patch.counts.indices.iter().zip(&patch.counts.values) {
+        let slot = &mut packed[gene as usize];
+        let (sum, carry) = slot.overflowing_add(u64::from(whole(count)) << 32 | 1);
+        *slot = sum;
+        overflowed |= carry;
+    }
+    if overflowed {
+        return Err(TooManyCounts);
+    }
+    Ok(packed.iter().map(|&both| ((both >> 32) as u32, both as u32)).unzip())
+}
+
+/// The largest count that one cell may have for one gene.
+pub const MAX_COUNT: f32 = ((1 << 23) - 1) as f32;
+
+/// A count of at most [`MAX_COUNT`] as an integer, without the range checks of a cast.
+#[inline(always)]
+pub fn whole(count: f32) -> u32 {
+    (count + (MAX_COUNT + 1.0)).to_bits() & MAX_COUNT as u32
+}
