@@ -16,8 +16,12 @@ pub mod monitor;
 
 pub mod multiple;
 
+pub mod normalize;
+
 pub mod random;
 
 pub mod status;
 
 pub mod summary;
+
+pub mod tree;
