@@ -127,10 +127,8 @@ impl Design {
         let mut reduced = self.contrast.clone();
         let mut pivots = Vec::new();
         for row in 0..reduced.nrows() {
-            // Among equal weights the positive one wins, so that the treated level is tested.
-            let key = |column: usize| (reduced[(row, column)].abs(), reduced[(row, column)]);
-            let pivot =
-                (1..reduced.ncols()).fold(0, |best, c| if key(c) > key(best) { c } else { best });
+            // The first column is of the lowest order: the variable itself, not its interactions.
+            let pivot = (1..reduced.ncols()).find(|&c| reduced[(row, c)].abs() > 1e-9).unwrap_or(0);
             for other in (0..reduced.nrows()).filter(|&other| other != row) {
                 let factor = reduced[(other, pivot)] / reduced[(row, pivot)];
                 for column in 0..reduced.ncols() {
