@@ -34,4 +34,10 @@ impl Error {
     pub fn system(file: &std::path::Path, source: std::io::Error) -> Self {
         Self::System { file: file.display().to_string(), source }
     }
+
+    /// A source has no matrix of this name.
+    pub fn no_matrix(source: &dyn crate::Source, name: &str) -> Self {
+        let known = source.matrices().join(", ");
+        Self::content(source.name(), format!("there is no matrix `{name}`; it has: {known}"))
+    }
 }

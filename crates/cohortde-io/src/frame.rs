@@ -24,17 +24,13 @@ impl Column {
 
     /// Labels, with the levels in order of appearance.
     pub fn from_labels<S: AsRef<str>>(labels: impl IntoIterator<Item = Option<S>>) -> Self {
-        let (mut levels, mut known) = (Vec::new(), HashMap::new());
-        let mut code = |label: &str| {
-            known.get(label).copied().unwrap_or_else(|| {
-                known.insert(label.to_owned(), levels.len() as u32);
-                levels.push(label.to_owned());
-                levels.len() as u32 - 1
-            })
-        };
-        let labels = labels.into_iter();
-        let codes = labels.map(|label| label.map_or(Self::MISSING, |l| code(l.as_ref()))).collect();
+        let (levels, codes) = code(labels);
         Self::Labels { levels, codes }
+    }
+
+    /// Labels, of which an empty one is missing.
+    pub fn from_texts<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> Self {
+        Self::from_labels(texts.into_iter().map(present))
     }
 
     /// The number of rows.
@@ -49,6 +45,28 @@ impl Column {
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
+}
+
+/// The distinct labels in order of appearance, and each label's position among them.
+pub(crate) fn code<S: AsRef<str>>(
+    labels: impl IntoIterator<Item = Option<S>>,
+) -> (Vec<String>, Vec<u32>) {
+    let (mut levels, mut known) = (Vec::new(), HashMap::new());
+    let mut code = |label: &str| {
+        known.get(label).copied().unwrap_or_else(|| {
+            known.insert(label.to_owned(), levels.len() as u32);
+            levels.push(label.to_owned());
+            levels.len() as u32 - 1
+        })
+    };
+    let labels = labels.into_iter();
+    let codes = labels.map(|label| label.map_or(Column::MISSING, |l| code(l.as_ref()))).collect();
+    (levels, codes)
+}
+
+/// Text, unless it is empty.
+pub(crate) fn present<S: AsRef<str>>(text: S) -> Option<S> {
+    Some(text).filter(|text| !text.as_ref().is_empty())
 }
 
 /// A table whose columns are read on demand.

@@ -53,6 +53,6 @@ pub trait Matrix: Send + Sync {
 /// Reads lines of a [`Matrix`].
 pub trait Reader: Send {
     /// Appends these lines to `block`, as stored: the caller checks that the values are counts and
-    /// the indices in range and distinct. An index that does not fit is given as `u32::MAX`.
+    /// the indices in range and distinct. An index that does not fit is given as 2^31 or more.
     fn read(&mut self, lines: Range<usize>, block: &mut Block) -> Result<()>;
 }
