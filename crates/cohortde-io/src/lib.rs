@@ -9,8 +9,11 @@ mod memory;
 mod numbers;
 mod open;
 mod source;
+mod staged;
 mod store;
+pub mod summary;
 
+pub use anndata::write::Writer;
 pub use error::{Error, Result};
 pub use frame::{Column, Frame, Table};
 pub use matrix::Shape;
@@ -18,3 +21,5 @@ pub use memory::{Borrowed, Compressed};
 pub use numbers::Numbers;
 pub use open::open;
 pub use source::{Layout, Matrix, Reader, Source};
+pub use staged::Staged;
+pub use store::hdf5::write::Number;

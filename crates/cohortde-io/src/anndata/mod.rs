@@ -1,6 +1,7 @@
 //! AnnData, in HDF5 or Zarr, in each encoding since anndata 0.5.
 
-mod frames;
+pub mod frames;
+pub mod write;
 
 use std::sync::Arc;
 

@@ -1,12 +1,15 @@
 //! HDF5 files as a [`Store`]. No other module knows the HDF5 library.
 
 mod records;
+pub mod write;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::cast_slice_mut;
-use rust_hdf5::{DatatypeMessage as Type, H5Attribute, H5Dataset, H5File, H5Group, Hdf5Error};
+use rust_hdf5::{
+    DatatypeMessage as Type, H5Attribute, H5Dataset, H5File, H5Group, H5Type, Hdf5Error,
+};
 
 use super::{Array, Header, Kind, Node, Place, Store, Values};
 use crate::numbers::Dtype;
@@ -128,19 +131,16 @@ impl Array for Dataset {
     }
 
     fn read(&self, rows: Range<u64>, bytes: &mut [u8]) -> Result<()> {
-        let rank = self.header.shape.len();
-        if rank > 2 {
+        if self.header.shape.len() > 2 {
             return Err(self.header.place.error("it has more than two dimensions"));
         }
-        let (starts, counts) = ([rows.start, 0], [rows.end - rows.start, self.header.width()]);
-        let (dataset, starts, counts) = (&self.dataset, &starts[..rank], &counts[..rank]);
         // The library goes by the size of the elements, and puts their bytes in our order.
         let read = match self.header.dtype()?.size() {
             _ if bytes.is_empty() => Ok(()),
-            1 => dataset.read_slice_into::<u8>(bytes, starts, counts),
-            2 => dataset.read_slice_into::<u16>(cast_slice_mut(bytes), starts, counts),
-            4 => dataset.read_slice_into::<u32>(cast_slice_mut(bytes), starts, counts),
-            _ => dataset.read_slice_into::<u64>(cast_slice_mut(bytes), starts, counts),
+            1 => self.read_as::<u8>(rows, bytes),
+            2 => self.read_as::<u16>(rows, cast_slice_mut(bytes)),
+            4 => self.read_as::<u32>(rows, cast_slice_mut(bytes)),
+            _ => self.read_as::<u64>(rows, cast_slice_mut(bytes)),
         };
         read.map_err(|error| self.header.place.damaged(error))
     }
@@ -164,6 +164,14 @@ impl Array for Dataset {
 }
 
 impl Dataset {
+    fn read_as<T: H5Type>(&self, rows: Range<u64>, out: &mut [T]) -> rust_hdf5::Result<()> {
+        let (starts, counts) = ([rows.start, 0], [rows.end - rows.start, self.header.width()]);
+        match self.header.shape.len() {
+            0 => self.dataset.read_raw_into(out),
+            rank => self.dataset.read_slice_into(out, &starts[..rank], &counts[..rank]),
+        }
+    }
+
     /// Every element as it is stored.
     fn bytes(&self) -> Result<Vec<u8>> {
         /// No filter packs tighter than this; deflate reaches 1,032.
