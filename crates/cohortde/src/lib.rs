@@ -1,1 +1,67 @@
-//! x
+//! Differential expression in single-cell RNA-seq studies of many donors.
+//!
+//! [`run`] takes inputs and [`Options`], and returns an [`Analysis`]:
+//!
+//! ```no_run
+//! use cohortde::{Options, Silent};
+//!
+//! let options = Options {
+//!     sample: vec!["individual".into()],
+//!     cell_type: Some("cluster".into()),
+//!     test: Some("diagnosis".into()),
+//!     ..Options::default()
+//! };
+//! let analysis = cohortde::run(vec!["autism.h5ad".into()], &options, &Silent)?;
+//! analysis.write("results".as_ref())?;
+//! # Ok::<(), cohortde::Error>(())
+//! ```
+//!
+//! Data flows one way, and only the first step sees cells: blocks of cells, per-sample summaries,
+//! tests per cell type, sharing, table, files.
+
+#![allow(dead_code)]
+
+mod analysis;
+
+mod cohort;
+
+mod error;
+
+mod gather;
+
+mod input;
+
+mod inspect;
+
+mod log;
+
+mod metadata;
+
+mod methods;
+
+mod options;
+
+mod output;
+
+mod question;
+
+mod run;
+
+mod study;
+
+mod summarize;
+
+pub use analysis::{Analysis, Tally, Tests, Values};
+pub use cohort::{CellType, Cohort};
+pub use cohortde_core::monitor::{Monitor, Silent};
+pub use cohortde_core::status::Status;
+pub use error::{Error, Result};
+pub use input::Input;
+pub use inspect::inspect;
+pub use log::{LeftOut, Log, Unit};
+pub use options::{Distance, DistanceTest, Fit, Method, Options, Selection};
+pub use run::run;
+pub use summarize::{Share, Summarized, summarize};
+
+/// The version of this library.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

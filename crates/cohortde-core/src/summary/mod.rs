@@ -40,6 +40,32 @@ impl Summary {
         Ok(Self { depths: patch.depths.to_vec(), counts, detected, spread })
     }
 
+    /// The summary of these genes alone.
+    pub fn select(self, genes: &[usize]) -> Self {
+        fn pick<T: Copy>(all: &[T], genes: &[usize]) -> Vec<T> {
+            genes.iter().filter_map(|&gene| all.get(gene).copied()).collect()
+        }
+        Self {
+            counts: pick(&self.counts, genes),
+            detected: pick(&self.detected, genes),
+            spread: pick(&self.spread, genes),
+            depths: self.depths,
+        }
+    }
+
+    /// The sums over the cells of both. The other estimates do not add, and are left out.
+    pub fn pooled_with(self, other: Self) -> Result<Self, TooManyCounts> {
+        let add = |a: &[u32], b: &[u32]| -> Result<Vec<u32>, TooManyCounts> {
+            a.iter().zip(b).map(|(a, &b)| a.checked_add(b).ok_or(TooManyCounts)).collect()
+        };
+        Ok(Self {
+            counts: add(&self.counts, &other.counts)?,
+            detected: add(&self.detected, &other.detected)?,
+            depths: [self.depths, other.depths].concat(),
+            ..Self::default()
+        })
+    }
+
     /// Appends the summary of the same cells over the next genes.
     pub fn append(&mut self, mut next: Self) {
         self.depths = next.depths;

@@ -1,0 +1,24 @@
+//! The files of a run.
+
+mod overview;
+mod record;
+mod table;
+
+use std::path::Path;
+
+use cohortde_io::Staged;
+
+use crate::{Analysis, Result};
+
+impl Analysis {
+    /// Writes the results into a folder, which is made if need be. Earlier results are replaced
+    /// only once every new file is complete.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let table = Staged::write(&folder.join("results.tsv"), |out| self.write_table(out))?;
+        let record = Staged::write(&folder.join("run.json"), |out| {
+            serde_json::to_writer_pretty(&mut *out, &self.record())?;
+            writeln!(out)
+        })?;
+        Ok(Staged::commit_all([table, record])?)
+    }
+}

@@ -1,0 +1,144 @@
+//! The inputs as samples and cell types, and their summaries.
+
+use cohortde_core::design::listed;
+use cohortde_core::summary::{Summary, Wanted};
+
+use crate::gather::Cells;
+use crate::input::{Genes, Inputs, Kind, Settings, pooled};
+use crate::metadata::{FILE, Grouping, Metadata};
+use crate::{Error, Log, Monitor, Options, Result};
+
+/// Where the counts are.
+enum Counts<'a> {
+    Cells(Cells<'a>),
+    /// A summary per row.
+    Summed(Kind, Vec<Summary>),
+}
+
+/// What is known before the pass over the cells.
+pub(crate) struct Study<'a> {
+    /// The options, with the sample columns settled.
+    pub options: Options,
+    pub metadata: Metadata<'a>,
+    pub grouping: Grouping,
+    pub genes: Genes,
+    counts: Counts<'a>,
+}
+
+impl<'a> Study<'a> {
+    /// `conditions` are the columns that tell a donor's samples apart when `--sample` is not given.
+    pub fn new(
+        inputs: &'a mut Inputs,
+        mut options: Options,
+        conditions: &[String],
+        log: &mut Log,
+    ) -> Result<Self> {
+        let summed = inputs.take_summed();
+        let (inputs, kind) = (&*inputs, inputs.kind);
+        if kind != Kind::Cells && options.cells.is_some() {
+            return Err(needs_cells("--cells", kind));
+        }
+        let mut metadata = Metadata::new(inputs.rows());
+        let settings = (kind == Kind::Summary)
+            .then(|| Settings::of(&inputs.names, &inputs.stored))
+            .transpose()?;
+        if let Some(settings) = settings.as_ref().filter(|_| options.sample.is_empty()) {
+            options.sample.clone_from(&settings.sample);
+        }
+        metadata.join(&options, log)?;
+        if let Some(settings) = settings {
+            settings.settle(&mut options, &metadata.names())?;
+            log.absorb(settings.log);
+        }
+        if options.sample.is_empty() {
+            options.sample = match &options.donor {
+                Some(donor) => [std::slice::from_ref(donor), conditions].concat(),
+                None if inputs.names.len() > 1 => vec![FILE.into()],
+                None => {
+                    let names = listed(&metadata.names());
+                    let problem =
+                        format!("name the unit of replication with --sample, from {names}");
+                    return Err(Error::Options(problem));
+                }
+            };
+            log.note(format!(
+                "a sample is the cells that agree in {}",
+                options.sample.join(" and ")
+            ));
+        }
+
+        let (grouping, genes, counts) = if kind == Kind::Cells {
+            let (mut cells, genes) = inputs.cells(&options, log)?;
+            let mut grouping = Grouping::new(&metadata, &options, |_| 1, log)?;
+            cells.depths = grouping.depths.take();
+            (grouping, genes, Counts::Cells(cells))
+        } else {
+            let (rows, genes) = inputs.match_summed(summed, &options, log)?;
+            let grouping = Grouping::new(&metadata, &options, |row| rows[row].depths.len(), log)?;
+            (grouping, genes, Counts::Summed(kind, rows))
+        };
+        Ok(Self { options, metadata, grouping, genes, counts })
+    }
+
+    /// The cells, which `option` needs.
+    pub fn cells(&self, option: &str) -> Result<&Cells<'a>> {
+        match &self.counts {
+            Counts::Cells(cells) => Ok(cells),
+            Counts::Summed(kind, _) => Err(needs_cells(option, *kind)),
+        }
+    }
+
+    /// The number of cells in a group, until its summary is taken.
+    pub fn size(&self, group: usize) -> usize {
+        let rows = &self.grouping.groups[group].rows;
+        match &self.counts {
+            Counts::Cells(_) => rows.len(),
+            Counts::Summed(_, all) => rows.iter().map(|&row| all[row].depths.len()).sum(),
+        }
+    }
+
+    /// Summarises these groups, and removes from their rows the cells that have no counts.
+    pub fn summaries(
+        &mut self,
+        groups: &[usize],
+        wanted: Wanted,
+        (monitor, log): (&dyn Monitor, &mut Log),
+    ) -> Result<Vec<Summary>> {
+        let Grouping { groups: all, samples, .. } = &mut self.grouping;
+        let cells = match &mut self.counts {
+            Counts::Cells(cells) => cells,
+            Counts::Summed(_, summed) => {
+                let pool = |&group: &usize| {
+                    let rows = all[group].rows.iter().map(|&row| std::mem::take(&mut summed[row]));
+                    pooled(rows.collect(), wanted, &samples[all[group].sample])
+                };
+                return groups.iter().map(pool).collect();
+            }
+        };
+        let lists: Vec<_> = groups.iter().map(|&group| &all[group].rows[..]).collect();
+        let runs = cells.map(("reading cells", monitor), &lists, |visit| {
+            let summary = Summary::of(visit.patch, wanted)?;
+            // What is per cell is kept from the last run of genes alone.
+            Ok(match visit.genes.end == cells.genes {
+                true => (summary, visit.rows.to_vec()),
+                false => (Summary { depths: Vec::new(), ..summary }, Vec::new()),
+            })
+        })?;
+        let mut summaries = Vec::with_capacity(groups.len());
+        for (&group, runs) in groups.iter().zip(runs) {
+            let joined = runs.into_iter().reduce(|(mut all, _), (next, rows)| {
+                all.append(next);
+                (all, rows)
+            });
+            let (summary, rows) = joined.unwrap_or_default();
+            log.leave_cells(all[group].rows.len() - rows.len(), "no counts");
+            all[group].rows = rows;
+            summaries.push(summary);
+        }
+        Ok(summaries)
+    }
+}
+
+fn needs_cells(option: &str, kind: Kind) -> Error {
+    Error::Options(format!("{option} needs the cells, and the input is {kind}; run on the cells"))
+}
