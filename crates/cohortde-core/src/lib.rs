@@ -18,6 +18,8 @@ pub mod multiple;
 
 pub mod normalize;
 
+pub mod permute;
+
 pub mod random;
 
 pub mod status;
