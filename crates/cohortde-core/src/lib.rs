@@ -6,6 +6,8 @@
 
 pub mod cells;
 
+pub mod deseq2;
+
 pub mod design;
 
 pub mod linalg;
