@@ -12,6 +12,8 @@ mod source;
 mod staged;
 mod store;
 pub mod summary;
+mod table;
+mod text;
 
 pub use anndata::write::Writer;
 pub use error::{Error, Result};
@@ -23,3 +25,5 @@ pub use open::open;
 pub use source::{Layout, Matrix, Reader, Source};
 pub use staged::Staged;
 pub use store::hdf5::write::Number;
+pub use table::counts::{Counts, holds_sums, read_counts};
+pub use table::read_table;

@@ -13,6 +13,9 @@ pub const ENTRIES: u64 = 1 << 42;
 /// Bytes of one chunk of an HDF5 or Zarr array, once decoded.
 pub const CHUNK_BYTES: u64 = 1 << 32;
 
+/// Bytes of a CSV, TSV or xlsx table, once decompressed.
+pub const TABLE_BYTES: u64 = 1 << 33;
+
 /// Refuses `count` of `what` if it is past `limit`.
 pub(crate) fn check(count: u64, limit: u64, what: &str) -> Result<usize, String> {
     let fits = usize::try_from(count).ok().filter(|_| count <= limit);
