@@ -10,6 +10,10 @@ pub mod deseq2;
 
 pub mod design;
 
+pub mod effect;
+
+pub mod joint;
+
 pub mod linalg;
 
 pub mod math;

@@ -1,0 +1,244 @@
+//! The log-linear regression of a batch of genes, with a between-donor variance for each.
+//!
+//! The test is a score test: weights and working responses come from the model without the tested
+//! variable, so they cannot favour a chance difference, and a group of zeros is no special case.
+//! The variance comes from the residuals of the model with it, which real effects do not inflate.
+
+use multiversion::multiversion;
+
+use super::layout::{Intercepts, Layout};
+use super::response::{Observed, Quantity, Samples};
+use super::solve::Solver;
+use crate::math::lanes::{LANES, Lanes};
+
+/// Rounds of fitting the covariates and the between-donor variance before the test.
+const ROUNDS: usize = 2;
+/// The most steps toward the fold change.
+const MAX_STEPS: usize = 30;
+/// The counts added to a gene over all samples, which keep its fold change finite.
+const PRIOR_COUNT: f64 = 1.0;
+/// A between-donor variance this large already makes the weights equal.
+const MAX_VARIANCE: f64 = 4.0;
+
+/// What the genes of one cell type have in common.
+#[derive(Clone, Debug)]
+pub struct Model<'a> {
+    /// What is regressed.
+    pub quantity: Quantity,
+    /// The data.
+    pub samples: Samples<'a>,
+    /// The design.
+    pub layout: Layout,
+    /// Per sample, the log of the factor that it has in every gene.
+    pub offsets: Vec<f64>,
+    /// Per unit, its between-donor variance relative to the other units'.
+    pub noisiness: Vec<f64>,
+    /// A typical gene's between-donor variance.
+    pub typical_variance: f64,
+    /// With random intercepts, their share of that variance; else 0.
+    pub donor_share: f64,
+}
+
+/// One batch's test, in the units of the quantity's natural log.
+#[derive(Clone, Copy, Debug)]
+pub struct Test {
+    /// The last column's effect, to first order.
+    pub effect: Lanes,
+    /// The mean square of the tested columns' standardised effects.
+    pub mean_square: Lanes,
+    /// The variance of `effect` that the weights imply.
+    pub variance: Lanes,
+    /// The part of `variance` that comes from sampling cells and counts.
+    pub sampling: Lanes,
+    /// The part of `variance` per unit of between-donor variance.
+    pub leverage: Lanes,
+    /// The residuals' variance over what the weights imply.
+    pub ratio: Lanes,
+    /// The degrees of freedom of `ratio`.
+    pub freedom: Lanes,
+    /// The variance of the sum of the units' scores.
+    pub information: Lanes,
+}
+
+/// The state of one batch's fit. Its memory serves batch after batch.
+pub struct Regression<'a> {
+    model: &'a Model<'a>,
+    /// The data.
+    pub observed: Observed,
+    /// The last least-squares step.
+    pub solver: Solver<'a>,
+    /// The between-donor variance behind the weights, in the units of the response.
+    pub variance: Lanes,
+    /// Per sample, the log of the expected value, without the offset.
+    predictors: Vec<Lanes>,
+    /// Per sample, its share of the sum of the size factors.
+    shares: Vec<f64>,
+    /// The log of that sum.
+    log_total: f64,
+}
+
+impl<'a> Regression<'a> {
+    /// Room for one batch.
+    pub fn new(model: &'a Model<'a>) -> Self {
+        let rows = model.layout.rows();
+        let total: f64 = model.offsets.iter().map(|offset| offset.exp()).sum();
+        Self {
+            model,
+            observed: Observed::new(rows),
+            solver: Solver::new(&model.layout),
+            variance: Lanes::ZERO,
+            predictors: vec![Lanes::ZERO; rows],
+            shares: model.offsets.iter().map(|offset| offset.exp() / total).collect(),
+            log_total: total.ln(),
+        }
+    }
+
+    /// Tests a batch of genes, and leaves their residuals in the solver.
+    pub fn test(&mut self, genes: &[usize; LANES]) -> Test {
+        test(self, genes)
+    }
+
+    /// After [`Self::test`], iterates to the last column's effect and the variance that the
+    /// weights imply for it.
+    pub fn estimate(&mut self) -> (Lanes, Lanes) {
+        estimate(self)
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn test(fit: &mut Regression, genes: &[usize; LANES]) -> Test {
+    let (model, layout) = (fit.model, &fit.model.layout);
+    model.samples.load(model.quantity, genes, &mut fit.observed);
+    let exposure = if model.quantity == Quantity::Mean { fit.log_total } else { 0.0 };
+    fit.predictors.fill(fit.observed.pooled.ln() - exposure);
+    let unit = fit.observed.unit;
+    let typical = model.typical_variance * unit.squared();
+    fit.variance = typical;
+
+    for _ in 0..ROUNDS {
+        linearise(fit, 0.0);
+        fit.solver.diagnose();
+        // A scoring step of restricted likelihood, drawn toward the typical variance. It only
+        // sets the weights: the variance that the test uses is moderated across genes afterwards.
+        let (ratio, freedom, information) = residual_variance(fit);
+        let slope = information / freedom;
+        let estimate = fit.variance + (ratio - 1.0) / slope;
+        let evidence = freedom * (slope * (typical + fit.variance)).squared();
+        let moved = typical + (estimate - typical) * evidence / (evidence + 4.0);
+        fit.variance = moved.max(0.1 * typical).min(MAX_VARIANCE);
+        advance(fit, layout.nuisance);
+    }
+
+    linearise(fit, 0.0);
+    fit.solver.diagnose();
+    let (ratio, freedom, information) = residual_variance(fit);
+    let (mut leverage, mut squares) = (Lanes::ZERO, Lanes::ZERO);
+    for (residual, &noisiness) in fit.solver.residuals.iter().zip(&model.noisiness) {
+        leverage += residual.influence.squared() * noisiness;
+    }
+    for score in &fit.solver.scores[layout.nuisance..] {
+        squares += score.squared();
+    }
+    // With random intercepts, a donor's samples average out part of the variance.
+    let per_unit = layout.units as f64 / layout.rows() as f64;
+    leverage *= model.donor_share + (1.0 - model.donor_share) * per_unit;
+    let error = fit.solver.standard_error(layout.columns - 1) / unit;
+    let variance = error.squared();
+    Test {
+        effect: fit.solver.scores[layout.columns - 1] * error,
+        mean_square: squares / (layout.columns - layout.nuisance) as f64,
+        variance,
+        sampling: (variance - leverage * fit.variance / unit.squared()).max(0.0),
+        leverage,
+        ratio,
+        freedom,
+        information,
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn estimate(fit: &mut Regression) -> (Lanes, Lanes) {
+    let columns = fit.model.layout.columns;
+    let (mut effect, mut error) = (fit.solver.coefficients[columns - 1], Lanes::ZERO);
+    let mut moving = Lanes::ONE;
+    for _ in 0..MAX_STEPS {
+        advance(fit, columns);
+        linearise(fit, PRIOR_COUNT);
+        // A gene keeps the value at which it settled, whichever genes share its batch.
+        error = moving.if_above(0.0, fit.solver.standard_error(columns - 1), error);
+        let step = moving * (fit.solver.scores[columns - 1] * error - effect);
+        effect += step;
+        moving = step.abs().if_above(0.05 * error, 1.0, 0.0);
+        if moving.sum() == 0.0 {
+            break;
+        }
+    }
+    (effect, error.squared())
+}
+
+/// Solves the least-squares problem that approximates the model at the current predictors.
+#[multiversion(targets = "simd")]
+fn linearise(fit: &mut Regression, prior_count: f64) {
+    let Regression { model, observed, solver, variance, predictors, shares, .. } = fit;
+    let layout = &model.layout;
+    if layout.intercepts == Intercepts::Random {
+        for (donor, &noisiness) in solver.donor_variance.iter_mut().zip(&model.noisiness) {
+            *donor = *variance * (noisiness * model.donor_share);
+        }
+    }
+    // Any bias from the curvature below matters in proportion to the root of the sample size,
+    // and an outlier matters less, so the curvature fades at that rate.
+    let fade = (4.0 / (layout.units as f64).sqrt()).min(1.0);
+    for (row, &predictor) in predictors.iter().enumerate() {
+        let between = *variance * model.noisiness[layout.unit_of[row]];
+        let beyond_poisson = observed.noise[row] + between;
+        let inverse = (-observed.unit.mul_add(model.offsets[row], predictor)).exp();
+        let (total, curvature) = match model.quantity {
+            Quantity::Mean => {
+                let total = beyond_poisson + inverse;
+                (total, fade * beyond_poisson / total)
+            }
+            Quantity::Dispersion => (beyond_poisson, fade / beyond_poisson.mul_add(2.0, 1.0)),
+        };
+        // The relative error e enters as ln(1 + γe) / γ. Counting noise (γ = 0) stays linear,
+        // where zeros are ordinary; variation among donors (γ = 1) is taken on the log scale,
+        // where it is nearly normal and an outlier has little pull. The transform lowers the mean
+        // by about γ/2 times the variance, which is added back, so that noisier samples, such as
+        // a group's with fewer cells, do not seem lower.
+        let error = (observed.values[row] + prior_count * shares[row]).mul_add(inverse, -1.0);
+        let curvature = curvature.max(1e-6);
+        let softened = curvature.mul_add(error, 1.0).max(0.02).ln() / curvature;
+        let loss = curvature * total;
+        solver.response[row] = predictor + softened + loss / (2.0 + loss);
+        solver.weights[row] = 1.0 / (total - between * model.donor_share);
+    }
+    solver.solve();
+}
+
+/// Moves the predictors to the fit of the first `columns` columns, by steps short enough for the
+/// linear approximation.
+#[inline(always)]
+fn advance(fit: &mut Regression, columns: usize) {
+    fit.solver.predict(columns);
+    for (predictor, &fitted) in fit.predictors.iter_mut().zip(&fit.solver.fitted) {
+        *predictor += (fitted - *predictor).max(-4.0).min(1.5);
+    }
+}
+
+/// The scores' sum of squares over its expectation, its degrees of freedom, and that expectation.
+///
+/// Scores weigh the units as the effect does. That makes the ratio insensitive to errors in the
+/// weights, and to samples with so few counts that their residuals are far from normal.
+#[inline(always)]
+fn residual_variance(fit: &Regression) -> (Lanes, Lanes, Lanes) {
+    let layout = &fit.model.layout;
+    let (mut squares, mut expected, mut unevenness) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
+    for residual in &fit.solver.residuals {
+        squares += residual.score.squared();
+        expected += residual.variance;
+        unevenness += residual.variance.squared();
+    }
+    let expected = expected.max(1e-50);
+    let evenness = (expected.squared() / (unevenness * layout.replicated)).min(1.0);
+    (squares / expected, (layout.freedom * evenness).max(1.0), expected)
+}

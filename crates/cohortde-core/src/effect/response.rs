@@ -1,0 +1,157 @@
+//! What is regressed: each sample's summed counts, or its cell-to-cell overdispersion.
+//!
+//! Both become a value that is positive on average, with a known sampling variance, so that one
+//! regression with a log link serves both.
+
+use multiversion::multiversion;
+use rayon::prelude::*;
+
+use crate::math::lanes::{LANES, Lanes};
+use crate::summary::Summary;
+
+/// The overdispersion that is assumed of a gene whose cells say nothing of it.
+const TYPICAL_OVERDISPERSION: f64 = 0.5;
+/// That assumption's weight, as a `Spread::scale`: it has a standard deviation of about 0.6.
+const TYPICAL_SCALE: f64 = 8.0;
+/// Changes in an overdispersion below this are measured relative to it.
+const LEAST_OVERDISPERSION: f64 = 0.05;
+
+/// The quantity whose change is tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// The mean count per cell.
+    Mean,
+    /// The overdispersion 1/θ among a sample's cells.
+    Dispersion,
+}
+
+/// Per gene, sums over the samples.
+#[derive(Clone, Debug)]
+pub struct Totals {
+    /// The counts.
+    pub counts: Vec<f64>,
+    /// The information on the overdispersion, as a `Spread::scale`.
+    pub scale: Vec<f64>,
+    /// The pooled overdispersion, drawn toward a typical one.
+    pub overdispersion: Vec<f64>,
+}
+
+/// One cell type's samples.
+#[derive(Clone, Debug)]
+pub struct Samples<'a> {
+    /// A summary per row of the design.
+    pub rows: &'a [&'a Summary],
+    /// Per row, Σd² / (Σd)² over the cells' depths: one over the effective number of cells.
+    inverse_cells: Vec<f64>,
+    /// Sums over the rows.
+    pub totals: Totals,
+}
+
+/// A batch of genes in every sample.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    /// Per sample, the value.
+    pub values: Vec<Lanes>,
+    /// Per sample, the value's sampling variance over its squared mean, without Poisson's part.
+    pub noise: Vec<Lanes>,
+    /// The change in the value's log per unit of change in the quantity's log.
+    pub unit: Lanes,
+    /// The quantity's pooled value, on the scale of `values`; for the mean, the total.
+    pub pooled: Lanes,
+}
+
+impl<'a> Samples<'a> {
+    /// Sums the rows.
+    pub fn new(rows: &'a [&'a Summary]) -> Self {
+        const CHUNK: usize = 1024;
+        let genes = rows.first().map_or(0, |row| row.counts.len());
+        let [mut counts, mut scale, mut overdispersion] = [(); 3].map(|()| vec![0.0; genes]);
+        (counts.par_chunks_mut(CHUNK), scale.par_chunks_mut(CHUNK))
+            .into_par_iter()
+            .zip(overdispersion.par_chunks_mut(CHUNK))
+            .enumerate()
+            .for_each(|(chunk, ((a, b), c))| add_up(rows, chunk * CHUNK, [a, b, c]));
+        let inverse_cells = |row: &&Summary| {
+            let sum: f64 = row.depths.iter().sum();
+            row.depths.iter().map(|depth| (depth / sum).powi(2)).sum()
+        };
+        let totals = Totals { counts, scale, overdispersion };
+        Self { rows, inverse_cells: rows.iter().map(inverse_cells).collect(), totals }
+    }
+
+    /// Reads a batch of genes.
+    pub fn load(&self, quantity: Quantity, genes: &[usize; LANES], into: &mut Observed) {
+        match quantity {
+            Quantity::Mean => load_counts(self, genes, into),
+            Quantity::Dispersion => load_overdispersions(self, genes, into),
+        }
+    }
+}
+
+impl Observed {
+    /// Room for one batch.
+    pub fn new(rows: usize) -> Self {
+        let zeros = vec![Lanes::ZERO; rows];
+        Self { values: zeros.clone(), noise: zeros, unit: Lanes::ONE, pooled: Lanes::ONE }
+    }
+}
+
+/// Fills the fields of [`Totals`], in their order, for the genes from `first` on.
+#[multiversion(targets = "simd")]
+fn add_up(rows: &[&Summary], first: usize, [counts, scale, overdispersion]: [&mut [f64]; 3]) {
+    for row in rows {
+        let own = &row.counts[first..];
+        counts.iter_mut().zip(own).for_each(|(total, &count)| *total += f64::from(count));
+        let spreads = row.spread.get(first..).unwrap_or(&[]).iter().zip(own);
+        for ((scale, excess), (spread, &count)) in
+            scale.iter_mut().zip(overdispersion.iter_mut()).zip(spreads)
+        {
+            *excess += f64::from(spread.excess);
+            *scale += f64::from(spread.scale) * (1.0 - 1.0 / f64::from(count.max(1)));
+        }
+    }
+    for (excess, scale) in overdispersion.iter_mut().zip(scale) {
+        let pooled = (*excess + TYPICAL_OVERDISPERSION * TYPICAL_SCALE) / (*scale + TYPICAL_SCALE);
+        *excess = pooled.max(0.0);
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn load_counts(samples: &Samples, genes: &[usize; LANES], into: &mut Observed) {
+    let alpha = Lanes::from_fn(|lane| samples.totals.overdispersion[genes[lane]]);
+    for (row, summary) in samples.rows.iter().enumerate() {
+        into.values[row] = Lanes::from_fn(|lane| f64::from(summary.counts[genes[lane]]));
+        into.noise[row] = alpha * samples.inverse_cells[row];
+    }
+    into.unit = Lanes::ONE;
+    into.pooled = Lanes::from_fn(|lane| samples.totals.counts[genes[lane]]).max(1.0);
+}
+
+#[multiversion(targets = "simd")]
+fn load_overdispersions(samples: &Samples, genes: &[usize; LANES], into: &mut Observed) {
+    let alpha = Lanes::from_fn(|lane| samples.totals.overdispersion[genes[lane]]);
+    // An estimate can be as low as about −1/(1 + μ) for a mean μ per cell, so that much is added.
+    let cells: usize = samples.rows.iter().map(|row| row.depths.len()).sum();
+    let mean = Lanes::from_fn(|lane| samples.totals.counts[genes[lane]]) / cells as f64;
+    let shift = 1.0 / (1.0 + mean);
+    into.pooled = alpha + shift;
+    into.unit = alpha.max(LEAST_OVERDISPERSION) / (alpha.max(LEAST_OVERDISPERSION) + shift);
+
+    let common = 2.0 * (1.0 + alpha) / into.pooled.squared();
+    for (row, summary) in samples.rows.iter().enumerate() {
+        let spread = |lane: usize| summary.spread.get(genes[lane]).copied().unwrap_or_default();
+        let excess = Lanes::from_fn(|lane| f64::from(spread(lane).excess));
+        let scale = Lanes::from_fn(|lane| f64::from(spread(lane).scale));
+        let count = Lanes::from_fn(|lane| f64::from(summary.counts[genes[lane]])).max(1.0);
+        // Given the total T of n cells, the excess averages α · scale · (T−1)/T · n/(n+α). Without
+        // these factors, a group with fewer or shallower cells would seem less dispersed.
+        let cells = summary.depths.len() as f64;
+        let usable = scale * (count - 1.0) / (count * alpha.mul_add(1.0 / cells, 1.0));
+        let inverse = 1.0 / usable.max(1e-6);
+        into.values[row] = shift + usable.if_above(1e-6, excess * inverse, alpha);
+        // The negative binomial's variance, with every cell at the sample's typical wμ.
+        let typical = (scale / (cells - 1.0).max(1.0)).sqrt().min(2.0);
+        let mismatch = (alpha - 0.5).mul_add(typical, 1.0).max(0.01);
+        into.noise[row] = common * mismatch.squared() * inverse;
+    }
+}

@@ -1,0 +1,4 @@
+//! The joint model.
+
+#[cfg(test)]
+pub(crate) mod cohort;
