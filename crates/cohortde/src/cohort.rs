@@ -238,7 +238,7 @@ impl Cohort {
 fn large_enough(study: &Study, log: &mut Log) -> Result<(Vec<usize>, Vec<usize>)> {
     let (grouping, least) = (&study.grouping, study.options.min_cells());
     let (groups, small): (Vec<_>, Vec<_>) =
-        (0..grouping.groups.len()).partition(|&group| study.size(group) >= least);
+        (0..grouping.groups.len()).partition(|&group| study.is_enough(study.size(group)));
     let mut samples: Vec<_> = groups.iter().map(|&group| grouping.groups[group].sample).collect();
     samples.sort_unstable();
     samples.dedup();

@@ -46,7 +46,7 @@ fn analyse(
     let cell_covariates = cell_covariates(&study)?;
     let groups = cohort.groups();
     let mut summaries = study.summaries(&groups, wanted, (monitor, &mut log))?;
-    if summaries.iter().any(|summary| summary.depths.len() < study.options.min_cells()) {
+    if summaries.iter().any(|summary| !study.is_enough(summary.depths.len())) {
         // Cells without counts took some sample below the minimum.
         design_log = Log::default();
         cohort = Cohort::new(&study, question, &mut design_log)?;

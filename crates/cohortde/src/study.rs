@@ -4,7 +4,7 @@ use cohortde_core::design::listed;
 use cohortde_core::summary::{Summary, Wanted};
 
 use crate::gather::Cells;
-use crate::input::{Genes, Inputs, Kind, Settings, pooled};
+use crate::input::{Genes, HEADER, Inputs, Kind, Settings, pooled};
 use crate::metadata::{FILE, Grouping, Metadata};
 use crate::{Error, Log, Monitor, Options, Result};
 
@@ -35,9 +35,7 @@ impl<'a> Study<'a> {
     ) -> Result<Self> {
         let summed = inputs.take_summed();
         let (inputs, kind) = (&*inputs, inputs.kind);
-        if kind != Kind::Cells && options.cells.is_some() {
-            return Err(needs_cells("--cells", kind));
-        }
+        refuse_lacking(&options, kind)?;
         let mut metadata = Metadata::new(inputs.rows());
         let settings = (kind == Kind::Summary)
             .then(|| Settings::of(&inputs.names, &inputs.stored))
@@ -45,7 +43,10 @@ impl<'a> Study<'a> {
         if let Some(settings) = settings.as_ref().filter(|_| options.sample.is_empty()) {
             options.sample.clone_from(&settings.sample);
         }
-        metadata.join(&options, log)?;
+        match (kind, &options.samples) {
+            (Kind::Counts, Some(path)) => metadata.join_by_name(path, log)?,
+            _ => metadata.join(&options, log)?,
+        }
         if let Some(settings) = settings {
             settings.settle(&mut options, &metadata.names())?;
             log.absorb(settings.log);
@@ -53,7 +54,8 @@ impl<'a> Study<'a> {
         if options.sample.is_empty() {
             options.sample = match &options.donor {
                 Some(donor) => [std::slice::from_ref(donor), conditions].concat(),
-                None if inputs.names.len() > 1 => vec![FILE.into()],
+                None if kind == Kind::Counts && options.cell_type.is_none() => vec![HEADER.into()],
+                None if kind != Kind::Counts && inputs.names.len() > 1 => vec![FILE.into()],
                 None => {
                     let names = listed(&metadata.names());
                     let problem =
@@ -86,6 +88,11 @@ impl<'a> Study<'a> {
             Counts::Cells(cells) => Ok(cells),
             Counts::Summed(kind, _) => Err(needs_cells(option, *kind)),
         }
+    }
+
+    /// Whether a group of this many cells counts. A table of summed counts has no cell numbers.
+    pub fn is_enough(&self, cells: usize) -> bool {
+        cells >= self.options.min_cells() || matches!(self.counts, Counts::Summed(Kind::Counts, _))
     }
 
     /// The number of cells in a group, until its summary is taken.
@@ -137,6 +144,18 @@ impl<'a> Study<'a> {
         }
         Ok(summaries)
     }
+}
+
+/// Refuses the options that this kind of input has nothing for.
+fn refuse_lacking(options: &Options, kind: Kind) -> Result<()> {
+    let lacking: &[&str] = match kind {
+        Kind::Cells => &[],
+        Kind::Summary => &["cells"],
+        Kind::Counts => &["cells", "layer", "depth", "min_cells"],
+    };
+    let given = options.given();
+    let found = lacking.iter().find(|&&name| given.contains_key(name));
+    found.map_or(Ok(()), |name| Err(needs_cells(&format!("--{}", name.replace('_', "-")), kind)))
 }
 
 fn needs_cells(option: &str, kind: Kind) -> Error {

@@ -14,7 +14,7 @@ pub(crate) use genes::Genes;
 pub(crate) use layer::Glance;
 use rayon::iter::Either;
 use rayon::prelude::*;
-pub(crate) use stored::{Settings, pooled};
+pub(crate) use stored::{HEADER, Settings, pooled};
 
 use crate::gather::{Budget, Cells, Part};
 use crate::metadata::Rows;
@@ -57,6 +57,7 @@ pub(crate) enum Kind {
 impl Input<'_> {
     pub(crate) fn kind(&self) -> Kind {
         match self {
+            Self::Path(path) if cohortde_io::holds_sums(path) => Kind::Counts,
             Self::Path(path) if summary::is_summary(path) => Kind::Summary,
             _ => Kind::Cells,
         }
@@ -99,7 +100,10 @@ impl<'a> Inputs<'a> {
             Ok(match (input, kind) {
                 (Input::Source(source), _) => Either::Left(source),
                 (Input::Path(path), Kind::Cells) => Either::Left(cohortde_io::open(&path)?),
-                (Input::Path(path), _) => Either::Right(summary::read(&path, wanted)?),
+                (Input::Path(path), Kind::Summary) => Either::Right(summary::read(&path, wanted)?),
+                (Input::Path(path), Kind::Counts) => {
+                    Either::Right(stored::read_counts(&path, wanted)?)
+                }
             })
         };
         let opened: Vec<_> = inputs.into_par_iter().map(open).collect::<Result<_>>()?;

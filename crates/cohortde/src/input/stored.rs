@@ -1,7 +1,10 @@
 //! Inputs whose cells are already summed: summary files and tables of counts.
 
+use std::path::Path;
+
 use cohortde_core::summary::{Summary, Wanted};
 use cohortde_io::summary::Summaries;
+use cohortde_io::{Column, Counts, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Log, Options, Result, Selection};
@@ -75,6 +78,29 @@ impl Settings {
         options.gene_names = options.gene_names.take().or(self.gene_names.clone());
         Ok(())
     }
+}
+
+/// The column that holds the headers of a table of summed counts.
+pub(crate) const HEADER: &str = "column";
+
+/// A table of summed counts as summaries that have the sums alone.
+pub(super) fn read_counts(path: &Path, wanted: Wanted) -> Result<Summaries> {
+    if wanted.spread || wanted.nb {
+        return Err(Error::Options(format!(
+            "{} is a table of summed counts, and this method needs the cells; give --method deseq2 \
+             or scdetect",
+            path.display()
+        )));
+    }
+    let Counts { genes, samples, counts } = cohortde_io::read_counts(path)?;
+    let columns = vec![(HEADER.to_owned(), Column::from_texts(&samples))];
+    let rows = counts.into_iter().map(|counts| Summary { counts, ..Summary::default() }).collect();
+    Ok(Summaries {
+        obs: Table { index: samples, columns },
+        var: genes,
+        rows,
+        settings: String::new(),
+    })
 }
 
 /// One summary of the rows that make up a sample and cell type. Sums add, but fits do not.

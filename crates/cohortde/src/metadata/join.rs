@@ -20,8 +20,7 @@ pub(super) struct Joined {
 
 impl Joined {
     fn read(path: &Path, expected: &[&str]) -> Result<Self> {
-        let table =
-            Table { index: expected.iter().map(|s| s.to_string()).collect(), columns: Vec::new() };
+        let table = cohortde_io::read_table(path, expected)?;
         Ok(Self { file: path.display().to_string(), table, keys: Vec::new(), rows: Vec::new() })
     }
 
