@@ -28,6 +28,10 @@ pub mod permute;
 
 pub mod random;
 
+pub mod scdetect;
+
+pub mod simulate;
+
 pub mod status;
 
 pub mod summary;

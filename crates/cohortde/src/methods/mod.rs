@@ -4,6 +4,7 @@ mod deseq2;
 mod ideas;
 mod joint;
 mod scdetect;
+mod tree;
 
 use cohortde_core::summary::Wanted;
 use serde_json::{Map, Value};
