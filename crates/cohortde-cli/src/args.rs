@@ -15,7 +15,7 @@ pub(crate) fn options(flags: &impl Serialize) -> Result<Options> {
     options.map_err(|error| Error::Options(error.to_string()))
 }
 
-fn choice<T>() -> impl TypedValueParser<Value = T>
+pub(crate) fn choice<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {

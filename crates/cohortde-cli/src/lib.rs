@@ -3,9 +3,13 @@
 
 mod args;
 
+mod demo;
+
 mod progress;
 
 mod run;
+
+mod simulate;
 
 mod summarize;
 
@@ -34,6 +38,10 @@ enum Command {
         /// Any input that `run` takes
         input: std::path::PathBuf,
     },
+    /// Write a cohort with a known truth
+    Simulate(simulate::Simulate),
+    /// Simulate a small cohort, print the `run` command for it, and run that
+    Demo(demo::Demo),
 }
 
 impl Command {
@@ -41,6 +49,8 @@ impl Command {
         match self {
             Self::Run(run) => run.execute(progress),
             Self::Summarize(summarize) => summarize.execute(progress),
+            Self::Simulate(simulate) => simulate.execute(progress),
+            Self::Demo(demo) => demo.execute(progress),
             Self::Inspect { input } => {
                 cohortde::inspect(input.into()).map(|all| progress.print(all))
             }

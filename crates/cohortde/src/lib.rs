@@ -47,6 +47,8 @@ mod question;
 
 mod run;
 
+mod simulate;
+
 mod study;
 
 mod summarize;
@@ -61,6 +63,7 @@ pub use inspect::inspect;
 pub use log::{LeftOut, Log, Unit};
 pub use options::{Distance, DistanceTest, Fit, Method, Options, Selection};
 pub use run::run;
+pub use simulate::{SimulateOptions, Simulated, SimulatedDesign, simulate};
 pub use summarize::{Share, Summarized, summarize};
 
 /// The version of this library.

@@ -18,6 +18,7 @@ macro_rules! choice {
         pub enum $name { $($variants)* }
     };
 }
+pub(crate) use choice;
 
 choice! {
     /// The statistical method.
