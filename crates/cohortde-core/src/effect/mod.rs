@@ -4,7 +4,7 @@
 //! counts and cells; the second is the gene's own, moderated across genes. Effects are natural
 //! logs of ratios, and positive where the tested side is higher.
 
-mod layout;
+pub(crate) mod layout;
 pub(crate) mod moderate;
 mod pilot;
 pub(crate) mod regression;
@@ -73,7 +73,6 @@ pub fn mean(
 
 /// One gene's test, in the units of the quantity's natural log.
 #[derive(Clone, Copy, Debug, Default)]
-#[allow(dead_code)]
 pub(crate) struct Gene {
     /// The effect to first order, which the test is of.
     pub effect: f64,
@@ -89,11 +88,10 @@ pub(crate) struct Gene {
     weighted: f64,
     mean_square: f64,
     /// The effect at convergence, and the variance that the weights there imply.
-    converged: (f64, f64),
+    pub converged: (f64, f64),
 }
 
 /// One quantity's regressions in one cell type.
-#[allow(dead_code)]
 pub(crate) struct Fit<'a> {
     pub model: Model<'a>,
     /// Meaningful where the status is [`Status::Ok`].

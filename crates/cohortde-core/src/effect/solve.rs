@@ -97,7 +97,6 @@ impl<'a> Solver<'a> {
     /// After [`Self::diagnose`], the sum of the units' scores with these coefficients, and the
     /// variance of that sum.
     #[inline(always)]
-    #[allow(dead_code)]
     pub fn contrast(&self, coefficients: &[f64]) -> (Lanes, Lanes) {
         let p = self.layout.columns;
         let (mut sum, mut variance) = (Lanes::ZERO, Lanes::ZERO);

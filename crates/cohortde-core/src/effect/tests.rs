@@ -3,11 +3,13 @@ use rand::RngExt;
 use super::layout::{Intercepts, Layout};
 use super::solve::Solver;
 use super::*;
+use crate::cells::Patch;
 use crate::design::Donors;
-use crate::joint::cohort::Cohort;
 use crate::linalg::{Mat, Span, dot, from_columns};
 use crate::monitor::Silent;
 use crate::random::stream;
+use crate::simulate::{Options, Simulation};
+use crate::summary::Wanted;
 
 /// A covariate, a tested variable and donors of one to three samples, related as asked.
 fn small_design(intercepts: Intercepts) -> Design {
@@ -75,13 +77,28 @@ fn share_below(pvalues: &[f64], level: f64) -> f64 {
     tested.clone().filter(|&&p| p < level).count() as f64 / tested.count() as f64
 }
 
+/// One cell type in which nothing changes, and of whose cells the cases keep a share.
+fn unchanged(genes: usize, kept: f64) -> (Vec<Summary>, Design) {
+    let options =
+        Options { genes: Some(genes), cells: Some(300), changed: Some(0.0), ..Options::default() };
+    let simulation = Simulation::new(&options).unwrap();
+    let summary = |(at, sample): (usize, &crate::simulate::Sample)| {
+        let cells = sample.cells[2] as f64 * if sample.is_case { kept } else { 1.0 };
+        let counts = simulation.cells(at, 2, 0..cells.ceil() as usize);
+        let depths: Vec<f64> =
+            counts.lines().map(|line| line.1.iter().sum::<f32>().into()).collect();
+        let wanted = Wanted { spread: true, ..Wanted::default() };
+        Summary::of(Patch { counts: &counts, genes, depths: &depths }, wanted).unwrap()
+    };
+    (simulation.samples().iter().enumerate().map(summary).collect(), simulation.design())
+}
+
 #[test]
 fn both_tests_hold_their_level_when_one_group_has_fewer_cells() {
-    let cohort = Cohort { types: 1, genes: 2000, changed: 0.0, case_cells: 0.3, ..Cohort::SMALL };
-    let drawn = cohort.draw(1);
-    let rows: Vec<&Summary> = drawn.summaries[0].iter().collect();
+    let (summaries, design) = unchanged(2000, 0.3);
+    let rows: Vec<&Summary> = summaries.iter().collect();
     for quantity in [Quantity::Mean, Quantity::Dispersion] {
-        let effects = Fit::new(quantity, &rows, &drawn.design, &Silent).unwrap().effects;
+        let effects = Fit::new(quantity, &rows, &design, &Silent).unwrap().effects;
         let size = share_below(&effects.pvalue, 0.05);
         assert!((0.03..0.065).contains(&size), "{quantity:?}: {size}");
         assert!(share_below(&effects.padj, 0.05) < 0.002);
@@ -90,17 +107,17 @@ fn both_tests_hold_their_level_when_one_group_has_fewer_cells() {
 
 #[test]
 fn a_gene_that_is_zero_in_one_group_has_a_finite_effect_and_is_found() {
-    let mut drawn = Cohort { types: 1, genes: 200, changed: 0.0, ..Cohort::SMALL }.draw(2);
-    let group = drawn.design.tested();
-    for (row, summary) in drawn.summaries[0].iter_mut().enumerate() {
+    let (mut summaries, design) = unchanged(200, 1.0);
+    let group = design.tested();
+    for (row, summary) in summaries.iter_mut().enumerate() {
         let is_case = group[(row, 0)] == 1.0;
         summary.counts[0] = if is_case { summary.depths.len() as u32 } else { 0 };
         summary.counts[1] = u32::from(row == 0);
         summary.counts[2] = 0;
         summary.spread[..3].fill(Default::default());
     }
-    let rows: Vec<&Summary> = drawn.summaries[0].iter().collect();
-    let effects = mean(&rows, &drawn.design, &Silent).unwrap();
+    let rows: Vec<&Summary> = summaries.iter().collect();
+    let effects = mean(&rows, &design, &Silent).unwrap();
     assert_eq!(effects.status[..3], [Status::Ok, Status::LowCounts, Status::AllZero]);
     assert!((5.0..12.0).contains(&effects.log2_fold_change[0]) && effects.pvalue[0] < 1e-4);
     assert!(effects.log2_fold_change[1].is_finite() && effects.standard_error[1] > 1.0);
@@ -109,12 +126,12 @@ fn a_gene_that_is_zero_in_one_group_has_a_finite_effect_and_is_found() {
 
 #[test]
 fn an_overall_test_holds_its_level_and_has_no_fold_change() {
-    let drawn = Cohort { types: 1, genes: 1500, changed: 0.0, ..Cohort::SMALL }.draw(3);
-    let level = |level| (0..drawn.design.len()).map(|row| f64::from(row % 3 == level)).collect();
+    let (summaries, design) = unchanged(1500, 1.0);
+    let level = |level| (0..design.len()).map(|row| f64::from(row % 3 == level)).collect();
     let (second, third): (Vec<f64>, Vec<f64>) = (level(1), level(2));
     let contrast = Mat::from_fn(2, 3, |row, column| f64::from(column == row + 1));
     let design = Design { contrast, sides: None, ..Design::simple(&[second], &third) };
-    let effects = mean(&drawn.summaries[0].iter().collect::<Vec<_>>(), &design, &Silent).unwrap();
+    let effects = mean(&summaries.iter().collect::<Vec<_>>(), &design, &Silent).unwrap();
     assert!((0.03..0.07).contains(&share_below(&effects.pvalue, 0.05)));
     assert!(effects.log2_fold_change.iter().all(|effect| effect.is_nan()));
 }

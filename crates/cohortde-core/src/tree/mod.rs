@@ -4,6 +4,7 @@
 //! probability of its own; a leaf that is on is a cell type in which the gene changes.
 
 mod learn;
+mod messages;
 mod newick;
 mod sum_product;
 #[cfg(test)]

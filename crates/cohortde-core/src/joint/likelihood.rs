@@ -1,0 +1,258 @@
+//! The likelihood of one quantity's effects in all cell types, for a batch of genes.
+//!
+//! In cell type k the estimate is Z_k (δ + η_k) + loading_k · u + its own error. Given the
+//! component of δ and the common noise u, the leaves are independent, so the tree sums over Z
+//! exactly, and u is summed over a grid.
+
+use multiversion::multiversion;
+
+use super::noise::Estimates;
+use crate::math::lanes::{LANES, Lanes};
+use crate::math::order::median;
+use crate::tree::Tree;
+
+/// The grid's spacing in posterior standard deviations of u. The trapezoid rule is then good to 1%.
+const SPACING: f64 = 1.9;
+/// The grid reaches as far as this many standard deviations would for a normal u.
+const REACH: f64 = 3.2;
+/// The most grid points on each side of 0.
+const MAX_POINTS: f64 = 16.0;
+/// Tails are matched at this normal quantile, near which calls are decided.
+const MATCHED: f64 = 3.0;
+
+/// A normal distribution of a gene's effects among the cell types in which it changes.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub struct Component {
+    /// The common effect δ.
+    pub mean: f64,
+    /// The standard deviation of each cell type's departure η.
+    pub spread: f64,
+    /// The share of the changed genes that follow this component.
+    pub weight: f64,
+}
+
+/// The prior of one quantity, given that the tree's root is on.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct Changes {
+    /// Per node but the root, the probability that it is on when its parent is.
+    pub nodes: Vec<f64>,
+    /// The distribution of the effects, as natural logs.
+    pub components: Vec<Component>,
+}
+
+/// One cell type of a batch.
+#[derive(Clone, Copy, Debug, Default)]
+struct Leaf {
+    tested: Lanes,
+    effect: Lanes,
+    loading: Lanes,
+    variance: Lanes,
+    /// What the likelihoods are multiplied by, to keep their products within range.
+    scale: Lanes,
+    /// Its error is t with 2·power − 1 degrees of freedom, whose density needs no logarithm.
+    power: u32,
+}
+
+/// A batch of genes, prepared for any prior.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    leaves: Vec<Leaf>,
+    /// Each value of u, and its weight.
+    grid: Vec<(Lanes, Lanes)>,
+}
+
+/// How much to work out beyond the likelihoods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// Nothing.
+    Likelihoods,
+    /// [`Evidence::nodes`].
+    Nodes,
+    /// Those and [`Evidence::effects`].
+    Effects,
+}
+
+/// What a batch's data say. The likelihoods of a gene have an arbitrary factor in common.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// The likelihood if the root is off.
+    pub off: Lanes,
+    /// The likelihood if the root is on.
+    pub on: Lanes,
+    /// The same under each component.
+    pub components: Vec<Lanes>,
+    /// Per node, its probability of being on, given that the root is.
+    pub nodes: Vec<Lanes>,
+    /// Per cell type, given that the root is on.
+    pub effects: Vec<Moments>,
+}
+
+/// The posterior of an effect, which is 0 where its leaf is off.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moments {
+    /// Its mean.
+    pub mean: Lanes,
+    /// The mean of its square.
+    pub square: Lanes,
+    /// The probability that it is positive.
+    pub positive: Lanes,
+}
+
+/// Student's t at the tail area of [`MATCHED`], by Wallace's (1959) approximation, squared.
+#[inline(always)]
+fn quantile_squared(freedom: Lanes) -> Lanes {
+    let freedom = freedom.max(2.0).min(1e6);
+    freedom * ((MATCHED * MATCHED * (freedom - 1.5) / (freedom - 1.0).squared()).exp() - 1.0)
+}
+
+/// Prepares the genes of `estimates` that `genes` lists, with the last repeated to fill the batch.
+#[multiversion(targets = "simd")]
+pub fn prepare(estimates: &Estimates, genes: &[usize; LANES]) -> Batch {
+    let genes = (*genes, genes.map(|gene| estimates.gene(gene)));
+    let mut leaves = vec![Leaf::default(); genes.1[0].len()];
+    let (mut information, mut score) = (Lanes::ZERO, Lanes::ZERO);
+    for (at, leaf) in leaves.iter_mut().enumerate() {
+        let variance = Lanes::from_fn(|lane| genes.1[lane][at].own.scale);
+        leaf.tested = variance.if_above(0.0, 1.0, 0.0);
+        leaf.effect = Lanes::from_fn(|lane| genes.1[lane][at].effect);
+        leaf.loading = Lanes::from_fn(|lane| genes.1[lane][at].loading);
+        let freedom = Lanes::from_fn(|lane| genes.1[lane][at].own.freedom);
+        let tested = (0..LANES).filter(|&lane| variance.0[lane] > 0.0);
+        let typical = median(&mut tested.map(|lane| freedom.0[lane]).collect::<Vec<_>>());
+        leaf.power = ((typical.min(126.0) + 1.5) / 2.0).max(2.0) as u32;
+        let shared = quantile_squared(f64::from(2 * leaf.power - 1).into());
+        leaf.variance = variance.if_above(0.0, variance * quantile_squared(freedom) / shared, 1.0);
+        information += leaf.loading.squared() / leaf.variance;
+        score += leaf.loading * leaf.effect / leaf.variance;
+    }
+
+    let freedom = Lanes::from_fn(|lane| estimates.freedom[genes.0[lane]]).min(1e6);
+    let reach = (quantile_squared(freedom).sqrt() * (REACH / MATCHED)).min(1.5 * REACH);
+    let wanted = (reach * (1.0 + information).sqrt()).largest() / SPACING;
+    let points = if information.sum() > 0.0 { wanted.round().clamp(2.0, MAX_POINTS) } else { 0.0 };
+    let step = reach / points.max(1.0);
+    // Where even the finest grid is too coarse, the own errors are widened until it is not.
+    let widening = (information * (step / (1.2 * SPACING)).squared()).max(1.0);
+    let mut mode = score / (information + 1.0);
+    for _ in 0..2 {
+        mode = score / (information + (freedom + 1.0) / (freedom + mode.squared()));
+    }
+    let mut grid = Vec::with_capacity(2 * points as usize + 1);
+    for point in -(points as i32)..=points as i32 {
+        let mut u = step * f64::from(point);
+        // The ends move out to the best explanation by noise alone, which must never be missed.
+        if f64::from(point.abs()) == points {
+            u = if point > 0 { u.max(mode) } else { u.min(mode) };
+        }
+        grid.push((u, ((1.0 + u.squared() / freedom).ln() * (freedom + 1.0) * -0.5).exp()));
+    }
+    for leaf in &mut leaves {
+        leaf.variance *= widening;
+        leaf.scale = leaf.effect.squared().mul_add(0.25, leaf.variance).sqrt();
+    }
+    Batch { leaves, grid }
+}
+
+/// A leaf's t density around some centre, with the terms that do not depend on u worked out.
+#[derive(Clone, Copy, Default)]
+struct Density {
+    gap: Lanes,
+    loading: Lanes,
+    height: Lanes,
+}
+
+impl Density {
+    #[inline(always)]
+    fn new(leaf: &Leaf, mean: f64, spread: f64) -> Self {
+        let inverse = 1.0 / (leaf.variance + spread * spread).sqrt();
+        // Without a test the density is 1, whether the leaf is on or off.
+        let per_unit = leaf.tested * inverse * f64::from(2 * leaf.power - 1).powf(-0.5);
+        let height = leaf.tested.if_above(0.0, leaf.scale * inverse, 1.0);
+        Self { gap: (leaf.effect - mean) * per_unit, loading: leaf.loading * per_unit, height }
+    }
+
+    #[inline(always)]
+    fn at(&self, u: Lanes, power: u32) -> Lanes {
+        let gap = (-u).mul_add(self.loading, self.gap);
+        self.height / gap.mul_add(gap, 1.0).pow(power)
+    }
+}
+
+/// Weighs a batch's data under a prior.
+#[multiversion(targets = "simd")]
+pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> Evidence {
+    let (Batch { leaves, grid }, nodes) = (batch, tree.nodes());
+    let mut evidence = Evidence::default();
+    let mut densities = vec![Density::default(); leaves.len()];
+    let (mut on, mut off) = (vec![Lanes::ZERO; nodes], vec![Lanes::ZERO; grid.len() * nodes]);
+    for (density, leaf) in densities.iter_mut().zip(leaves) {
+        *density = Density::new(leaf, 0.0, 0.0);
+    }
+    for (off, &(u, weight)) in off.chunks_exact_mut(nodes).zip(grid) {
+        for ((off, density), leaf) in off.iter_mut().zip(&densities).zip(leaves) {
+            *off = density.at(u, leaf.power);
+        }
+        tree.multiply_up(off);
+        evidence.off += weight * off[tree.root()];
+    }
+
+    let count = |needed: Detail, count: usize| if detail >= needed { count } else { 0 };
+    evidence.nodes = vec![Lanes::ZERO; count(Detail::Nodes, nodes)];
+    evidence.effects = vec![Moments::default(); count(Detail::Effects, leaves.len())];
+    // Per leaf, the sums of its probability times 1, u and u², under one component.
+    let mut sums = vec![[Lanes::ZERO; 3]; evidence.effects.len()];
+    for component in &changes.components {
+        for (density, leaf) in densities.iter_mut().zip(leaves) {
+            *density = Density::new(leaf, component.mean, component.spread);
+        }
+        let mut total = Lanes::ZERO;
+        for (off, &(u, weight)) in off.chunks_exact(nodes).zip(grid) {
+            for ((on, density), leaf) in on.iter_mut().zip(&densities).zip(leaves) {
+                *on = density.at(u, leaf.power);
+            }
+            let likelihood = weight * tree.upward(&changes.nodes, off, &mut on);
+            total += likelihood;
+            if detail >= Detail::Nodes {
+                tree.downward(&changes.nodes, off, &mut on, likelihood * component.weight);
+            }
+            for (sum, &on) in evidence.nodes.iter_mut().zip(&on) {
+                *sum += on;
+            }
+            for (sums, &on) in sums.iter_mut().zip(&on) {
+                *sums = [sums[0] + on, on.mul_add(u, sums[1]), (on * u).mul_add(u, sums[2])];
+            }
+        }
+        for ((moments, sums), leaf) in evidence.effects.iter_mut().zip(&mut sums).zip(leaves) {
+            moments.add(leaf, component, std::mem::take(sums));
+        }
+        evidence.on += total * component.weight;
+        evidence.components.push(total);
+    }
+
+    let inverse = 1.0 / evidence.on.max(f64::MIN_POSITIVE);
+    let effects = evidence.effects.iter_mut();
+    let moments = effects.flat_map(|of| [&mut of.mean, &mut of.square, &mut of.positive]);
+    for value in moments.chain(&mut evidence.nodes) {
+        *value *= inverse;
+    }
+    evidence
+}
+
+impl Moments {
+    /// Adds a component's part, which is close to normal, from the sums over u.
+    #[inline(always)]
+    fn add(&mut self, leaf: &Leaf, component: &Component, [weight, first, second]: [Lanes; 3]) {
+        let inverse = 1.0 / weight.max(f64::MIN_POSITIVE);
+        let u = first * inverse;
+        let prior = component.spread * component.spread;
+        let trust = leaf.tested * prior / (leaf.variance + prior);
+        let mean = trust.mul_add(leaf.effect - leaf.loading * u - component.mean, component.mean);
+        let from_u = (trust * leaf.loading).squared() * (second * inverse - u.squared()).max(0.0);
+        let variance = (1.0 - trust).max(1e-12) * prior + from_u;
+        self.mean += weight * mean;
+        self.square += weight * mean.mul_add(mean, variance);
+        // Page's (1977) logistic approximation of the normal distribution, good to 0.0002.
+        let z = mean / variance.sqrt();
+        self.positive += weight / (1.0 + (z * z.squared().mul_add(-0.070_565_992, -1.5976)).exp());
+    }
+}

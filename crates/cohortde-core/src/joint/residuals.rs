@@ -1,0 +1,144 @@
+//! The cell types' residuals side by side, and the effects of relabelled donors.
+
+use multiversion::multiversion;
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use crate::effect::Fit;
+use crate::effect::layout::Intercepts;
+use crate::effect::regression::Regression;
+use crate::math::lanes::{LANES, Lanes};
+use crate::random::Generator;
+use crate::status::Status;
+
+/// The units of replication of all cell types, matched.
+pub struct Units {
+    /// Per cell type, where each of its units stands among all.
+    places: Vec<Vec<usize>>,
+    /// Per unit, what the covariates leave of the tested variable.
+    tested: Vec<f64>,
+    /// Where the comparison is within donors, each unit's donor.
+    donors: Option<Vec<usize>>,
+}
+
+impl Units {
+    /// Matches the units of each cell type's fit, given its rows' samples.
+    pub fn new(fits: &[Fit], samples: &[&[usize]]) -> Self {
+        // A design numbers its own donors, so cell types are linked through their samples.
+        let count = samples.iter().copied().flatten().max().map_or(0, |last| last + 1);
+        let mut donors: Vec<usize> = (0..count).collect();
+        let find = |donors: &[usize], mut sample: usize| {
+            while donors[sample] != sample {
+                sample = donors[sample];
+            }
+            sample
+        };
+        for (fit, samples) in fits.iter().zip(samples) {
+            for pair in fit.model.layout.donors.iter().flat_map(|rows| rows.windows(2)) {
+                let [a, b] = [0, 1].map(|k| find(&donors, samples[pair[k]]));
+                donors[a.max(b)] = a.min(b);
+            }
+        }
+        let donors: Vec<usize> = (0..count).map(|sample| find(&donors, sample)).collect();
+        let within = fits.iter().any(|fit| fit.model.layout.intercepts == Intercepts::Fixed);
+
+        let (mut place_of, mut owners, mut sums) = (vec![None; count], Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        for (fit, samples) in fits.iter().zip(samples) {
+            let layout = &fit.model.layout;
+            let mut own = vec![0; layout.units];
+            for (row, &sample) in samples.iter().enumerate() {
+                let key = if within { sample } else { donors[sample] };
+                let place = *place_of[key].get_or_insert_with(|| {
+                    owners.push(donors[sample]);
+                    sums.push((0.0, 0.0));
+                    sums.len() - 1
+                });
+                own[layout.unit_of[row]] = place;
+                sums[place].0 += layout.row(row)[layout.columns - 1];
+                sums[place].1 += 1.0;
+            }
+            places.push(own);
+        }
+        let tested = sums.iter().map(|(sum, rows)| sum / rows).collect();
+        Self { places, tested, donors: within.then_some(owners) }
+    }
+
+    /// The number of units.
+    pub fn len(&self) -> usize {
+        self.tested.len()
+    }
+
+    /// The tested variable after a random relabelling, which serves every cell type.
+    fn relabel(&self, random: &mut Generator) -> Vec<f64> {
+        let mut labels = self.tested.clone();
+        match &self.donors {
+            None => labels.shuffle(random),
+            Some(donors) => {
+                let count = donors.iter().max().map_or(0, |last| last + 1);
+                let flips: Vec<bool> = (0..count).map(|_| random.random()).collect();
+                let flipped = labels.iter_mut().zip(donors).filter(|(_, donor)| flips[**donor]);
+                flipped.for_each(|(label, _)| *label = -*label);
+            }
+        }
+        labels
+    }
+}
+
+/// One batch of genes in every cell type. Its memory serves batch after batch.
+pub struct Residuals<'a> {
+    fits: &'a [Fit<'a>],
+    units: &'a Units,
+    /// By cell type and unit, residuals scaled so that their sums of products estimate the
+    /// covariances of the effects; 0 where there is no sample or no test.
+    pub values: Vec<Vec<Lanes>>,
+    /// By relabelling and cell type, an effect that is noise alone. It is taken from the
+    /// residuals, so it carries no signal however much the new labels resemble the true ones.
+    pub relabelled: Vec<Vec<Lanes>>,
+    regressions: Vec<Regression<'a>>,
+}
+
+impl<'a> Residuals<'a> {
+    /// Room for one batch and some relabellings.
+    pub fn new(fits: &'a [Fit<'a>], units: &'a Units, relabellings: usize) -> Self {
+        Self {
+            fits,
+            units,
+            values: vec![vec![Lanes::ZERO; units.len()]; fits.len()],
+            relabelled: vec![vec![Lanes::ZERO; fits.len()]; relabellings],
+            regressions: fits.iter().map(|fit| Regression::new(&fit.model)).collect(),
+        }
+    }
+
+    /// Fits a batch of genes again, which costs less than keeping every residual.
+    pub fn load(&mut self, genes: &[usize; LANES], random: &mut Generator) {
+        let labels: Vec<_> = self.relabelled.iter().map(|_| self.units.relabel(random)).collect();
+        load(self, genes, &labels);
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn load(residuals: &mut Residuals, genes: &[usize; LANES], labels: &[Vec<f64>]) {
+    let Residuals { fits, units, values, relabelled, regressions } = residuals;
+    for (at, (fit, regression)) in fits.iter().zip(regressions).enumerate() {
+        let tested = Lanes::from_fn(|l| f64::from(fit.effects.status[genes[l]] == Status::Ok));
+        if tested.sum() == 0.0 {
+            values[at].fill(Lanes::ZERO);
+            relabelled.iter_mut().for_each(|effects| effects[at] = Lanes::ZERO);
+            continue;
+        }
+        let (test, places) = (regression.test(genes), &units.places[at]);
+        let scale = (test.variance / test.information).sqrt();
+        for (residual, &place) in regression.solver.residuals.iter().zip(places) {
+            values[at][place] = tested.if_above(0.0, residual.score * scale, 0.0);
+        }
+        for (labels, effects) in labels.iter().zip(relabelled.iter_mut()) {
+            let own: Vec<f64> = places.iter().map(|&place| labels[place]).collect();
+            let (sum, variance) = regression.solver.contrast(&own);
+            // Labels that the model's columns determine leave nothing but rounding error.
+            let least = test.information * (1e-9 * crate::linalg::dot(&own, &own));
+            let effect = variance.if_above(least, sum * (test.variance / variance).sqrt(), 0.0);
+            effects[at] = tested.if_above(0.0, effect, 0.0);
+        }
+    }
+}
