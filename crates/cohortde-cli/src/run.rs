@@ -19,6 +19,9 @@ pub(crate) struct Run {
     #[arg(long, value_name = "FOLDER", default_value = "results")]
     #[serde(skip)]
     out: PathBuf,
+    /// Genes, by identifier or symbol, that the report plots per sample beside the top ones
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    plot_genes: Vec<String>,
     #[command(flatten)]
     #[serde(flatten)]
     cells: args::Cells,

@@ -14,6 +14,8 @@ pub mod effect;
 
 pub mod joint;
 
+pub mod expression;
+
 pub mod linalg;
 
 pub mod math;
@@ -23,6 +25,8 @@ pub mod monitor;
 pub mod multiple;
 
 pub mod normalize;
+
+pub mod pca;
 
 pub mod permute;
 

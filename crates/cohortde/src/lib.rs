@@ -43,7 +43,11 @@ mod options;
 
 mod output;
 
+mod plots;
+
 mod question;
+
+mod report;
 
 mod run;
 
@@ -55,6 +59,7 @@ mod summarize;
 
 pub use analysis::{Analysis, Tally, Tests, Values};
 pub use cohort::{CellType, Cohort};
+pub use cohortde_core::expression::{Curve, Expression, Level};
 pub use cohortde_core::monitor::{Monitor, Silent};
 pub use cohortde_core::status::Status;
 pub use error::{Error, Result};
@@ -62,6 +67,7 @@ pub use input::Input;
 pub use inspect::inspect;
 pub use log::{LeftOut, Log, Unit};
 pub use options::{Distance, DistanceTest, Fit, Method, Options, Selection};
+pub use plots::Groups;
 pub use run::run;
 pub use simulate::{SimulateOptions, Simulated, SimulatedDesign, simulate};
 pub use summarize::{Share, Summarized, summarize};

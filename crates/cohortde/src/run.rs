@@ -42,6 +42,7 @@ fn analyse(
     // The design comes before the long pass, so that a mistake in it is reported at once.
     let mut design_log = Log::default();
     let mut cohort = Cohort::new(&study, question, &mut design_log)?;
+    cohort.named_genes(&study.options.plot_genes)?;
     (recipe.check)(&study.options, &cohort)?;
     let cell_covariates = cell_covariates(&study)?;
     let groups = cohort.groups();

@@ -150,6 +150,8 @@ pub struct Options {
     pub seed: Option<u64>,
     /// The number of threads; all cores by default.
     pub threads: Option<usize>,
+    /// Genes, by identifier or symbol, that the report plots per sample beside the top ones.
+    pub plot_genes: Vec<String>,
 
     /// `ideas`: how a sample's distribution is estimated.
     pub fit: Option<Fit>,

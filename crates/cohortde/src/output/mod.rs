@@ -8,17 +8,24 @@ use std::path::Path;
 
 use cohortde_io::Staged;
 
+use crate::options::on_threads;
 use crate::{Analysis, Result};
 
 impl Analysis {
     /// Writes the results into a folder, which is made if need be. Earlier results are replaced
     /// only once every new file is complete.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let table = Staged::write(&folder.join("results.tsv"), |out| self.write_table(out))?;
+        let (table, report) = on_threads(self.options.threads, || {
+            let (table, report) = rayon::join(
+                || Staged::write(&folder.join("results.tsv"), |out| self.write_table(out)),
+                || Staged::write(&folder.join("report.html"), |out| self.write_report(out)),
+            );
+            Ok((table?, report?))
+        })?;
         let record = Staged::write(&folder.join("run.json"), |out| {
             serde_json::to_writer_pretty(&mut *out, &self.record())?;
             writeln!(out)
         })?;
-        Ok(Staged::commit_all([table, record])?)
+        Ok(Staged::commit_all([table, report, record])?)
     }
 }

@@ -1,0 +1,98 @@
+//! One contrast in one cell type, packed.
+
+use std::collections::BTreeSet;
+
+use cohortde_core::multiple::null_share;
+use serde_json::{Map, Value, json};
+
+use super::block::{Block, Packed};
+use super::choice::Choice;
+use crate::{Analysis, Status, Tests};
+
+/// The columns that the page shows, where the method has them.
+const COLUMNS: [&str; 11] = [
+    "baseMean",
+    "log2FoldChange",
+    "lfcSE",
+    "pvalue",
+    "padj",
+    "qvalue",
+    "posterior",
+    "log2FoldChangeShrunk",
+    "lfcSEShrunk",
+    "log2DispersionRatio",
+    "dispersionPvalue",
+];
+/// The columns of p-values that get a histogram.
+const PVALUES: [&str; 2] = ["pvalue", "dispersionPvalue"];
+const BINS: usize = 20;
+/// The outcomes of a tested gene. Those of the other genes, their statuses, are numbered on.
+const CALLS: [&str; 7] = ["none", "up", "down", "dispersion", "up both", "down both", "differs"];
+
+/// The block has each row's gene, the columns, and then the outcome of every gene of the run.
+pub(super) fn pack(analysis: &Analysis, choice: &Choice, at: usize) -> Packed {
+    let (tests, (rows, whole)) = (&analysis.tests[at], choice.rows(at));
+    let column = |&name: &&'static str| Some((name, tests.numbers(name)?));
+    let columns: Vec<_> = COLUMNS.iter().filter_map(column).collect();
+    let mut block = Block::with_capacity(rows.len() * (1 + columns.len()), tests.status.len());
+    block.words(rows.iter().map(|&gene| gene as u32));
+    for (_, values) in &columns {
+        block.numbers(rows.iter().map(|&gene| values[gene]));
+    }
+
+    let untested = tests.status.iter().filter(|&&status| status != Status::Ok);
+    let statuses = Vec::from_iter(untested.copied().fold(BTreeSet::new(), |mut all, status| {
+        all.insert(status);
+        all
+    }));
+    let call = calls(tests);
+    let outcome = |(gene, status)| match statuses.binary_search(status) {
+        Ok(at) => (CALLS.len() + at) as u8,
+        Err(_) => call(gene),
+    };
+    let outcomes: Vec<_> = tests.status.iter().enumerate().map(outcome).collect();
+    let untested = statuses.iter().map(|status| {
+        let genes = tests.status.iter().filter(|&other| other == status).count();
+        json!({ "reason": status.reason(), "genes": genes })
+    });
+    let histograms = PVALUES.iter().filter_map(column).map(|(name, p)| (name.into(), histogram(p)));
+    let about = json!({
+        "contrast": tests.contrast,
+        "cellType": tests.cell_type,
+        "tally": analysis.tally(tests),
+        "rows": rows.len(),
+        "whole": whole,
+        "columns": columns.iter().map(|column| column.0).collect::<Value>(),
+        "calls": CALLS,
+        "untested": untested.collect::<Value>(),
+        "histograms": histograms.collect::<Map<_, _>>(),
+    });
+    Packed { about, block: block.finish(&outcomes) }
+}
+
+/// A tested gene's position in [`CALLS`], by the rules of [`Analysis::tally`].
+fn calls(tests: &Tests) -> impl Fn(usize) -> u8 {
+    let effects = tests.numbers("log2FoldChangeShrunk").or(tests.numbers("log2FoldChange"));
+    let changes = tests.words("change");
+    move |gene| {
+        let effect = effects.map_or(f64::NAN, |all| all[gene]);
+        match changes.and_then(|all| all[gene]) {
+            _ if !tests.significant[gene] => 0,
+            Some("dispersion") => 3,
+            Some("both") if effect > 0.0 => 4,
+            Some("both") if effect < 0.0 => 5,
+            _ if effect > 0.0 => 1,
+            _ if effect < 0.0 => 2,
+            _ => 6,
+        }
+    }
+}
+
+/// Bins are closed on the right, which keeps permutation p-values such as 0.05 even among them.
+fn histogram(pvalues: &[f64]) -> Value {
+    let mut bins = [0_usize; BINS];
+    for p in pvalues.iter().filter(|p| !p.is_nan()) {
+        bins[((p * BINS as f64).ceil() as usize).clamp(1, BINS) - 1] += 1;
+    }
+    json!({ "bins": bins, "pi0": null_share(pvalues) })
+}
