@@ -6,11 +6,11 @@
 use multiversion::multiversion;
 
 use super::glm::{self, MIN_MEAN};
-use super::lanes::{Iteration, LANES, Lanes, Panel};
 use super::model::{Model, Normal, expected_counts, invert, leverages, regress};
+use super::panel::{Iteration, Panel};
 use super::prior::Prior;
 use super::search::{Next, Point, Search};
-use crate::math::vector::{digamma, exp, ln, ln_gamma};
+use crate::math::{lanes::Lanes, vector};
 
 /// The least dispersion, which stands for the Poisson limit.
 pub const MIN_DISPERSION: f64 = 1e-8;
@@ -93,12 +93,12 @@ fn by_moments(model: &Model, counts: &Panel) -> GeneWise {
         regress(&mut normal, &normalised, coefficients.block_mut(block));
         let (mean, mut squares, mut excess) = (total / n, Lanes::ZERO, Lanes::ZERO);
         for (sample, &y) in normalised.iter().enumerate() {
-            let fitted = model.predict(sample, coefficients.block(block)).at_least(1.0);
+            let fitted = model.predict(sample, coefficients.block(block)).max(1.0);
             excess += ((y - fitted) * (y - fitted) - fitted) / (fitted * fitted);
             squares += (y - mean) * (y - mean);
         }
         let overall = (squares / (n - 1.0) - mean * poisson) / (mean * mean);
-        let lesser = overall.zip(excess / model.freedom() as f64, f64::min);
+        let lesser = overall.min(excess / model.freedom() as f64);
         dispersions
             .extend(lesser.0.map(|value| value.clamp(MIN_DISPERSION, max_dispersion(model))));
         base_means.extend(mean.0);
@@ -120,7 +120,7 @@ fn fitted_means(model: &Model, genes: &GeneWise) -> Panel {
             if genes.is_linear {
                 *mean = model.predict(sample, coefficients) * model.sizes[sample];
             }
-            *mean = mean.at_least(MIN_MEAN);
+            *mean = mean.max(MIN_MEAN);
         }
     }
     panel
@@ -142,8 +142,8 @@ impl Iteration for Ascent<'_> {
     fn start(&mut self, gene: usize, lane: usize) -> Search {
         self.counts.load(gene, &mut self.block.counts, lane);
         self.means.load(gene, &mut self.block.means, lane);
-        self.block.at[lane] = self.dispersions[gene].ln();
-        self.block.centre[lane] = self.trend.map_or(0.0, |trend| trend[gene].ln());
+        self.block.at.0[lane] = self.dispersions[gene].ln();
+        self.block.centre.0[lane] = self.trend.map_or(0.0, |trend| trend[gene].ln());
         Search::new(self.trend.is_none(), self.highest.ln())
     }
 
@@ -153,9 +153,10 @@ impl Iteration for Ascent<'_> {
 
     fn finish(&mut self, gene: usize, lane: usize, search: &mut Search) -> bool {
         let Block { at, value, slope, .. } = &mut self.block;
-        let next = search.tell(Point { at: at[lane], value: value[lane], slope: slope[lane] });
+        let next =
+            search.tell(Point { at: at.0[lane], value: value.0[lane], slope: slope.0[lane] });
         match next {
-            Next::Evaluate(log) => at[lane] = log,
+            Next::Evaluate(log) => at.0[lane] = log,
             Next::Done(log) => {
                 self.dispersions[gene] = log.exp().clamp(MIN_DISPERSION, self.highest)
             }
@@ -189,31 +190,30 @@ impl<'a> Block<'a> {
     }
 }
 
+#[inline(always)]
+fn digamma(mut x: Lanes) -> Lanes {
+    for value in &mut x.0 {
+        *value = vector::digamma(*value);
+    }
+    x
+}
+
 #[multiversion(targets = "simd")]
 fn evaluate(block: &mut Block) {
-    let at = block.at;
-    let [mut alpha, mut shape, mut gamma, mut psi, mut value, mut slope] = [Lanes::ZERO; 6];
-    for lane in 0..LANES {
-        alpha[lane] = exp(at[lane]);
-        shape[lane] = 1.0 / alpha[lane];
-        (gamma[lane], psi[lane]) = (ln_gamma(shape[lane]), digamma(shape[lane]));
-    }
+    let (at, alpha) = (block.at, block.at.exp());
+    let (shape, mut value, mut slope) = (1.0 / alpha, Lanes::ZERO, Lanes::ZERO);
     // The logs and the gamma functions take separate passes, so that each fits the registers.
-    for ((y, mean), weight) in block.counts.iter().zip(&block.means).zip(&mut block.weights) {
-        for lane in 0..LANES {
-            let inflation = 1.0 + alpha[lane] * mean[lane];
-            let (log, damping) = (ln(inflation), 1.0 / inflation);
-            weight[lane] = mean[lane] * damping;
-            value[lane] += y[lane] * at[lane] - (y[lane] + shape[lane]) * log;
-            slope[lane] += shape[lane] * log + (y[lane] - mean[lane]) * damping;
-        }
+    for ((&y, &mean), weight) in block.counts.iter().zip(&block.means).zip(&mut block.weights) {
+        let inflation = 1.0 + alpha * mean;
+        let (log, damping) = (inflation.ln(), 1.0 / inflation);
+        *weight = mean * damping;
+        value += y * at - (y + shape) * log;
+        slope += shape * log + (y - mean) * damping;
     }
-    for y in &block.counts {
-        for lane in 0..LANES {
-            let moved = y[lane] + shape[lane];
-            value[lane] += ln_gamma(moved) - gamma[lane];
-            slope[lane] += shape[lane] * (psi[lane] - digamma(moved));
-        }
+    let (gamma, psi) = (shape.ln_gamma(), digamma(shape));
+    for &y in &block.counts {
+        value += (y + shape).ln_gamma() - gamma;
+        slope += shape * (psi - digamma(y + shape));
     }
 
     invert(&mut block.normal, &block.weights, 0.0);

@@ -4,9 +4,9 @@ use std::f64::consts::LN_2;
 
 use multiversion::multiversion;
 
-use super::lanes::{Iteration, LANES, Lanes, Panel};
 use super::model::{Model, Normal, invert, regress};
-use crate::math::vector::{exp, ln, ln_1p, ln_gamma};
+use super::panel::{Iteration, Panel};
+use crate::math::{lanes::Lanes, vector};
 
 /// Fitted counts are held above this, which keeps a group of zeros from an infinite effect.
 pub const MIN_MEAN: f64 = 0.5;
@@ -31,8 +31,16 @@ pub fn fit(model: &Model, counts: &Panel, dispersions: &[f64]) -> Panel {
 
 /// The terms of the log likelihood that depend on the mean.
 #[inline(always)]
-pub fn log_likelihood(count: f64, mean: f64, log_mean: f64, dispersion: f64) -> f64 {
+pub fn log_likelihood(count: Lanes, mean: Lanes, log_mean: Lanes, dispersion: Lanes) -> Lanes {
     count * log_mean - (count + 1.0 / dispersion) * ln_1p(dispersion * mean)
+}
+
+#[inline(always)]
+fn ln_1p(mut x: Lanes) -> Lanes {
+    for value in &mut x.0 {
+        *value = vector::ln_1p(*value);
+    }
+    x
 }
 
 /// Least squares on the log counts, and per gene the terms that [`log_likelihood`] leaves out.
@@ -41,19 +49,12 @@ fn starting_values(model: &Model, counts: &Panel, dispersions: &[f64]) -> (Panel
     let mut coefficients = Panel::zeros(counts.genes, model.coefficients());
     let (mut normal, mut constants) = (Normal::unweighted(model), Vec::new());
     let mut logs = vec![Lanes::ZERO; model.samples()];
-    for block in 0..counts.blocks() {
-        let shape = Lanes::ONE / Lanes::gather(dispersions, block);
-        let (mut constant, mut total) = (Lanes::ZERO, Lanes::ZERO);
+    for (block, alpha) in Lanes::pack(dispersions, 1.0).into_iter().enumerate() {
+        let (shape, log_alpha) = (1.0 / alpha, alpha.ln());
+        let mut constant = shape.ln_gamma() * -(logs.len() as f64);
         for ((log, &y), size) in logs.iter_mut().zip(counts.block(block)).zip(&model.sizes) {
-            for lane in 0..LANES {
-                log[lane] = ln(y[lane] * size.recip() + 0.1);
-                constant[lane] += ln_gamma(y[lane] + shape[lane]) - ln_gamma(y[lane] + 1.0);
-            }
-            total += y;
-        }
-        for lane in 0..LANES {
-            constant[lane] -=
-                logs.len() as f64 * ln_gamma(shape[lane]) + total[lane] * ln(shape[lane]);
+            *log = (y * size.recip() + 0.1).ln();
+            constant += (y + shape).ln_gamma() - (y + 1.0).ln_gamma() + y * log_alpha;
         }
         constants.extend(constant.0);
         regress(&mut normal, &logs, coefficients.block_mut(block));
@@ -111,7 +112,7 @@ impl Fits<'_> {
     fn load(&mut self, gene: usize, lane: usize) {
         self.counts.load(gene, &mut self.block.counts, lane);
         self.coefficients.load(gene, &mut self.block.current, lane);
-        self.block.dispersion[lane] = self.dispersions[gene];
+        self.block.dispersion.0[lane] = self.dispersions[gene];
     }
 }
 
@@ -138,13 +139,13 @@ impl Iteration for Reweighting<'_, '_> {
 
     fn finish(&mut self, gene: usize, lane: usize, (steps, last): &mut Self::Progress) -> bool {
         let block = &self.fits.block;
-        let deviance = -2.0 * (block.log_likelihood[lane] + self.constants[gene]);
+        let deviance = -2.0 * (block.log_likelihood.0[lane] + self.constants[gene]);
         if *steps > 1 && (deviance - *last).abs() < TOLERANCE * (deviance.abs() + 0.1) {
             self.fits.coefficients.store(gene, &block.previous, lane);
             return true;
         }
         (*steps, *last) = (*steps + 1, deviance);
-        let bounded = block.current.iter().all(|beta| beta[lane].abs() <= MAX_COEFFICIENT);
+        let bounded = block.current.iter().all(|beta| beta.0[lane].abs() <= MAX_COEFFICIENT);
         let failed = *steps == MAX_STEPS || !bounded;
         self.failed.extend(failed.then_some(gene));
         failed
@@ -155,16 +156,12 @@ impl Iteration for Reweighting<'_, '_> {
 fn reweight(block: &mut Block) {
     let (model, alpha, mut sum) = (block.model, block.dispersion, Lanes::ZERO);
     for (sample, &offset) in model.log_sizes.iter().enumerate() {
-        let log_mean = (model.predict(sample, &block.current) + offset).at_least(MIN_MEAN.ln());
-        let y = block.counts[sample];
-        let (weight, weighted) = (&mut block.weights[sample], &mut block.weighted[sample]);
-        for lane in 0..LANES {
-            let mean = exp(log_mean[lane]);
-            let damping = 1.0 / (1.0 + alpha[lane] * mean);
-            sum[lane] += log_likelihood(y[lane], mean, log_mean[lane], alpha[lane]);
-            weight[lane] = mean * damping;
-            weighted[lane] = (mean * (log_mean[lane] - offset) + y[lane] - mean) * damping;
-        }
+        let log_mean = (model.predict(sample, &block.current) + offset).max(MIN_MEAN.ln());
+        let (y, mean) = (block.counts[sample], log_mean.exp());
+        let damping = 1.0 / (1.0 + alpha * mean);
+        sum += log_likelihood(y, mean, log_mean, alpha);
+        block.weights[sample] = mean * damping;
+        block.weighted[sample] = (mean * (log_mean - offset) + y - mean) * damping;
     }
     block.log_likelihood = sum;
     block.regress();
@@ -192,7 +189,7 @@ impl Iteration for Newton<'_, '_> {
 
     fn finish(&mut self, gene: usize, lane: usize, steps: &mut usize) -> bool {
         *steps += 1;
-        let finished = self.moved[lane] < 1e-4 || *steps == MAX_STEPS;
+        let finished = self.moved.0[lane] < 1e-4 || *steps == MAX_STEPS;
         if finished {
             self.fits.coefficients.store(gene, &self.fits.block.current, lane);
         }
@@ -207,21 +204,18 @@ fn damped_newton(block: &mut Block) -> Lanes {
     let (model, alpha) = (block.model, block.dispersion);
     for (sample, &offset) in model.log_sizes.iter().enumerate() {
         let (linear, y) = (model.predict(sample, &block.current), block.counts[sample]);
-        let (weight, weighted) = (&mut block.weights[sample], &mut block.weighted[sample]);
-        for lane in 0..LANES {
-            let mean = exp(linear[lane] + offset);
-            let damping = 1.0 / (1.0 + alpha[lane] * mean);
-            weight[lane] = mean * damping * (1.0 + alpha[lane] * y[lane]) * damping;
-            weighted[lane] = weight[lane] * linear[lane] + (y[lane] - mean) * damping;
-        }
+        let mean = (linear + offset).exp();
+        let damping = 1.0 / (1.0 + alpha * mean);
+        block.weights[sample] = mean * damping * (1.0 + alpha * y) * damping;
+        block.weighted[sample] = block.weights[sample] * linear + (y - mean) * damping;
     }
     block.regress();
     let mut length = Lanes::from(1e-100);
     for sample in 0..model.samples() {
         let change = model.predict(sample, &block.current) - model.predict(sample, &block.previous);
-        length = length.zip(change, |length, change| length.max(change.abs()));
+        length = length.max(change.abs());
     }
-    let share = Lanes(length.0.map(ln_1p)) / length;
+    let share = ln_1p(length) / length;
     for (current, &previous) in block.current.iter_mut().zip(&block.previous) {
         *current = previous + (*current - previous) * share;
     }

@@ -5,11 +5,11 @@ use std::f64::consts::LN_2;
 use multiversion::multiversion;
 
 use super::glm::{self, MIN_MEAN, RIDGE};
-use super::lanes::{LANES, Lanes, Panel};
 use super::model::{Model, Normal, expected_counts, invert, leverages, solve};
 use super::outliers::{Rule, Verdict};
+use super::panel::Panel;
 use crate::design::Design;
-use crate::math::vector::ln;
+use crate::math::lanes::{LANES, Lanes};
 
 /// A design's hypothesis, ready to test.
 pub enum Hypothesis {
@@ -68,12 +68,11 @@ pub fn test(
         Tested { statistics: vec![Vec::new(); hypotheses.len()], verdicts: Vec::new() };
     let [mut means, mut weights, mut scratch] = [(); 3].map(|()| counts.block(0).to_vec());
     let mut normal = Normal::new(model);
-    for block in 0..counts.blocks() {
+    for (block, alpha) in Lanes::pack(dispersions, 1.0).into_iter().enumerate() {
         let (y, beta) = (counts.block(block), coefficients.block(block));
-        let alpha = Lanes::gather(dispersions, block);
         expected_counts(model, beta, &mut means);
         for (weight, mean) in weights.iter_mut().zip(&means) {
-            *weight = mean.at_least(MIN_MEAN) / (alpha * mean.at_least(MIN_MEAN) + 1.0);
+            *weight = mean.max(MIN_MEAN) / (alpha * mean.max(MIN_MEAN) + 1.0);
         }
         invert(&mut normal, &weights, RIDGE);
         for (k, statistics) in tested.statistics.iter_mut().enumerate() {
@@ -106,7 +105,7 @@ fn wald(normal: &mut Normal, contrast: &[f64], coefficients: &[Lanes]) -> [Stati
         variance += solved * weight - solved * solved * RIDGE;
     }
     std::array::from_fn(|lane| {
-        let (effect, error) = (effect[lane] / LN_2, variance[lane].sqrt() / LN_2);
+        let (effect, error) = (effect.0[lane] / LN_2, variance.0[lane].sqrt() / LN_2);
         Statistic { effect, error, value: effect / error }
     })
 }
@@ -114,10 +113,8 @@ fn wald(normal: &mut Normal, contrast: &[f64], coefficients: &[Lanes]) -> [Stati
 #[inline(always)]
 fn log_likelihood(counts: &[Lanes], means: &[Lanes], alpha: Lanes) -> Lanes {
     let mut sum = Lanes::ZERO;
-    for (y, mean) in counts.iter().zip(means) {
-        for lane in 0..LANES {
-            sum[lane] += glm::log_likelihood(y[lane], mean[lane], ln(mean[lane]), alpha[lane]);
-        }
+    for (&y, &mean) in counts.iter().zip(means) {
+        sum += glm::log_likelihood(y, mean, mean.ln(), alpha);
     }
     sum
 }

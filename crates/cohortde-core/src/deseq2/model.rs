@@ -5,10 +5,9 @@
 
 use multiversion::multiversion;
 
-use super::lanes::{LANES, Lanes};
 use crate::design::Donors;
 use crate::linalg::Mat;
-use crate::math::vector::{exp, ln};
+use crate::math::lanes::Lanes;
 
 /// A variable is centred if it lies this many times its range from 0, like a date, and rescaled if
 /// its range is this many times less than 1. Otherwise the ridge would shrink its effect.
@@ -107,10 +106,7 @@ impl Model {
 #[multiversion(targets = "simd")]
 pub fn expected_counts(model: &Model, coefficients: &[Lanes], means: &mut [Lanes]) {
     for (sample, means) in means.iter_mut().enumerate() {
-        *means = model.predict(sample, coefficients) + model.log_sizes[sample];
-        for lane in 0..LANES {
-            means[lane] = exp(means[lane]);
-        }
+        *means = (model.predict(sample, coefficients) + model.log_sizes[sample]).exp();
     }
 }
 
@@ -151,9 +147,7 @@ impl<'a> Normal<'a> {
     pub fn log_determinant(&self) -> Lanes {
         let mut sum = Lanes::ZERO;
         for reciprocal in &self.reciprocals {
-            for lane in 0..LANES {
-                sum[lane] -= ln(reciprocal[lane]);
-            }
+            sum -= reciprocal.ln();
         }
         sum
     }
@@ -210,11 +204,11 @@ pub fn invert(normal: &mut Normal, weights: &[Lanes], ridge: f64) {
         for j in 0..p {
             a[place(j)] = scratch[j] * pivots[swept];
         }
-        a[place(swept)] = pivots[swept] * -1.0;
+        a[place(swept)] = -pivots[swept];
     }
     for j in 0..p {
         for k in 0..=j {
-            let entry = a[j * p + k] * -1.0;
+            let entry = -a[j * p + k];
             (a[j * p + k], a[k * p + j]) = (entry, entry);
         }
     }

@@ -2,8 +2,8 @@
 
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use super::lanes::{LANES, Lanes};
 use super::model::Model;
+use crate::math::lanes::{LANES, Lanes};
 
 /// Among fewer samples with the same row, none can be called the odd one.
 const MIN_TO_JUDGE: usize = 3;
@@ -42,7 +42,6 @@ impl<'a> Rule<'a> {
     }
 
     /// The verdict on each gene of a block, given its fitted means and leverages.
-    #[inline(always)]
     pub fn judge(
         &self,
         counts: &[Lanes],
@@ -50,31 +49,34 @@ impl<'a> Rule<'a> {
         leverages: &[Lanes],
     ) -> [Verdict; LANES] {
         let p = self.model.coefficients() as f64;
+        let distance = |sample: usize, dispersion: Lanes| {
+            let (mean, leverage) = (means[sample], leverages[sample]);
+            let variance = mean + dispersion * mean * mean;
+            (counts[sample] - mean).squared() * leverage
+                / (p * variance * (1.0 - leverage).squared())
+        };
         // The least dispersion gives the largest distances, and clears most genes without sorting.
-        let mut largest = Lanes::ZERO;
-        for &sample in self.groups.iter().flatten() {
-            let (y, mean, leverage) = (counts[sample], means[sample], leverages[sample]);
-            for lane in 0..LANES {
-                let bound = influence(y[lane], mean[lane], leverage[lane], MIN_DISPERSION);
-                largest[lane] = largest[lane].max(bound);
-            }
+        let bounds = self.groups.iter().flatten().map(|&i| distance(i, MIN_DISPERSION.into()));
+        let largest = bounds.fold(Lanes::ZERO, |largest, bound| bound.max(largest));
+        if largest.largest() <= self.cutoff {
+            return Default::default();
         }
-        std::array::from_fn(|lane| {
-            if largest[lane] / p <= self.cutoff {
-                return Verdict::default();
-            }
-            let y: Vec<f64> = counts.iter().map(|count| count[lane]).collect();
-            let normalised: Vec<f64> =
-                y.iter().zip(&self.model.sizes).map(|(y, s)| y / s).collect();
-            let alpha = self.robust_dispersion(&normalised);
-            let distance =
-                |i: usize| influence(y[i], means[i][lane], leverages[i][lane], alpha) / p;
-            self.verdict(&y, normalised, &(0..y.len()).map(distance).collect::<Vec<_>>())
+        let is_suspect = |lane: usize| largest.0[lane] > self.cutoff;
+        let robust = |lane: usize| self.robust_dispersion(&self.normalised(&column(counts, lane)));
+        let dispersion = Lanes::from_fn(|lane| if is_suspect(lane) { robust(lane) } else { 1.0 });
+        let distances: Vec<Lanes> = (0..counts.len()).map(|i| distance(i, dispersion)).collect();
+        std::array::from_fn(|lane| match is_suspect(lane) {
+            true => self.verdict(&column(counts, lane), &column(&distances, lane)),
+            false => Verdict::default(),
         })
     }
 
-    fn verdict(&self, counts: &[f64], mut normalised: Vec<f64>, distances: &[f64]) -> Verdict {
-        let mut verdict = Verdict::default();
+    fn normalised(&self, counts: &[f64]) -> Vec<f64> {
+        counts.iter().zip(&self.model.sizes).map(|(count, size)| count / size).collect()
+    }
+
+    fn verdict(&self, counts: &[f64], distances: &[f64]) -> Verdict {
+        let (mut verdict, mut typical) = (Verdict::default(), None);
         for group in &self.groups {
             for &sample in group.iter().filter(|&&sample| distances[sample] > self.cutoff) {
                 if group.len() < MIN_TO_REPLACE {
@@ -82,8 +84,10 @@ impl<'a> Rule<'a> {
                     continue;
                 }
                 let whole = || counts.iter().map(|&count| count as u32).collect();
-                let typical = trimmed_mean(&mut normalised, 0.2) * self.model.sizes[sample];
-                verdict.replaced.get_or_insert_with(whole)[sample] = typical as u32;
+                let level =
+                    typical.get_or_insert_with(|| trimmed_mean(&mut self.normalised(counts), 0.2));
+                verdict.replaced.get_or_insert_with(whole)[sample] =
+                    (*level * self.model.sizes[sample]) as u32;
             }
         }
         if verdict.untested && self.two_groups {
@@ -115,11 +119,8 @@ impl<'a> Rule<'a> {
     }
 }
 
-/// Cook's distance times the number of coefficients.
-#[inline(always)]
-fn influence(count: f64, mean: f64, leverage: f64, dispersion: f64) -> f64 {
-    let variance = mean + dispersion * mean * mean;
-    (count - mean).powi(2) * leverage / (variance * (1.0 - leverage).powi(2))
+fn column(rows: &[Lanes], lane: usize) -> Vec<f64> {
+    rows.iter().map(|row| row.0[lane]).collect()
 }
 
 /// The mean without the `trim` share at each end.

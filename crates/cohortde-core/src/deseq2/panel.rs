@@ -1,84 +1,6 @@
-//! Genes side by side, so that one instruction serves several of them.
+//! Genes side by side in blocks, so that one instruction serves several of them.
 
-use std::ops::{Add, AddAssign, Div, Index, IndexMut, Mul, Sub, SubAssign};
-
-/// The genes in a block: two of the widest registers, so that one hides the other's latency.
-pub const LANES: usize = 16;
-
-/// One number for each gene of a block.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(64))]
-pub struct Lanes(pub [f64; LANES]);
-
-impl Lanes {
-    pub const ZERO: Self = Self([0.0; LANES]);
-    pub const ONE: Self = Self([1.0; LANES]);
-
-    /// One block of a value per gene. Lanes past the end repeat the last gene.
-    #[inline(always)]
-    pub fn gather(values: &[f64], block: usize) -> Self {
-        Self(std::array::from_fn(|lane| values[(block * LANES + lane).min(values.len() - 1)]))
-    }
-
-    #[inline(always)]
-    pub fn zip(mut self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
-        for lane in 0..LANES {
-            self.0[lane] = combine(self.0[lane], other.0[lane]);
-        }
-        self
-    }
-
-    #[inline(always)]
-    pub fn at_least(self, floor: f64) -> Self {
-        self.zip(floor.into(), |value, floor| if value > floor { value } else { floor })
-    }
-}
-
-impl From<f64> for Lanes {
-    #[inline(always)]
-    fn from(value: f64) -> Self {
-        Self([value; LANES])
-    }
-}
-
-impl Index<usize> for Lanes {
-    type Output = f64;
-
-    #[inline(always)]
-    fn index(&self, lane: usize) -> &f64 {
-        &self.0[lane]
-    }
-}
-
-impl IndexMut<usize> for Lanes {
-    #[inline(always)]
-    fn index_mut(&mut self, lane: usize) -> &mut f64 {
-        &mut self.0[lane]
-    }
-}
-
-macro_rules! operator {
-    ($name:ident $method:ident $(, $assign_name:ident $assign_method:ident)?) => {
-        impl<T: Into<Lanes>> $name<T> for Lanes {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: T) -> Self {
-                self.zip(other.into(), $name::$method)
-            }
-        }
-        $(impl $assign_name for Lanes {
-            #[inline(always)]
-            fn $assign_method(&mut self, other: Self) {
-                *self = self.$method(other);
-            }
-        })?
-    };
-}
-operator!(Add add, AddAssign add_assign);
-operator!(Sub sub, SubAssign sub_assign);
-operator!(Mul mul);
-operator!(Div div);
+use crate::math::lanes::{LANES, Lanes};
 
 /// A column of numbers per gene, stored a block of genes at a time.
 #[derive(Clone, Debug)]
@@ -130,7 +52,7 @@ impl Panel {
 
 fn copy_lane(from: &[Lanes], from_lane: usize, to: &mut [Lanes], to_lane: usize) {
     let (from_lane, to_lane) = (from_lane % LANES, to_lane % LANES);
-    from.iter().zip(to).for_each(|(from, to)| to[to_lane] = from[from_lane]);
+    from.iter().zip(to).for_each(|(from, to)| to.0[to_lane] = from.0[from_lane]);
 }
 
 /// An iteration that advances a block of genes at once.
