@@ -74,15 +74,20 @@ impl Prior {
 
 /// Gamma regressions on 1 / mean, each without the genes far from the last, until they agree.
 fn parametric(genes: &[(f64, f64)]) -> Option<Trend> {
+    let agree = |a: Line, b: Line| (0..2).map(|k| (a[k] / b[k]).ln().powi(2)).sum::<f64>() < 1e-6;
     let mut line = [0.1, 1.0];
     for _ in 0..=10 {
         let points = genes.iter().map(|&(mean, y)| Point { x: 1.0 / mean, y, weight: 1.0 });
         let near = |p: &Point| (1e-4..15.0).contains(&(p.y / (line[0] + line[1] * p.x)));
-        let (next, converged) = gamma_regression(points.filter(near).collect(), line)?;
+        let points = &mut points.filter(near).collect::<Vec<_>>();
+        let (next, converged) = gamma_regression(points, line)?;
         if !next.iter().all(|&coefficient| coefficient > 0.0) {
             return None;
         }
-        if converged && (0..2).map(|k| (next[k] / line[k]).ln().powi(2)).sum::<f64>() < 1e-6 {
+        // A regression that swings between two lines agrees with itself after any even number of
+        // steps. Whether it stops on one hangs on the dispersions' fourth digit, so the next step
+        // must agree too.
+        if converged && agree(next, line) && agree(reweighted(points, next), next) {
             return Some(Trend::Parametric { asymptote: next[0], extra: next[1] });
         }
         line = next;
@@ -90,21 +95,29 @@ fn parametric(genes: &[(f64, f64)]) -> Option<Trend> {
     None
 }
 
-/// The intercept and slope of a gamma regression with the identity link, and whether it converged.
-fn gamma_regression(mut points: Vec<Point>, mut line: [f64; 2]) -> Option<([f64; 2], bool)> {
+/// An intercept and a slope.
+type Line = [f64; 2];
+
+/// One step of a gamma regression with the identity link.
+fn reweighted(points: &mut [Point], line: Line) -> Line {
+    points.iter_mut().for_each(|p| p.weight = (line[0] + line[1] * p.x).powi(-2));
+    let fit = Quadratic::fit(points, 1);
+    [fit.at(0.0), fit.slope(0.0)]
+}
+
+/// That regression from a starting line, and whether its deviance settled.
+fn gamma_regression(points: &mut [Point], mut line: Line) -> Option<(Line, bool)> {
     const MAX_STEPS: usize = 25;
     // Not a number where the line is not positive.
-    let deviance = |points: &[Point], [intercept, slope]: [f64; 2]| -> f64 {
+    let deviance = |points: &[Point], [intercept, slope]: Line| -> f64 {
         let ratios = points.iter().map(|p| p.y / (intercept + slope * p.x));
         ratios.map(|ratio| 2.0 * (ratio - 1.0 - ratio.ln())).sum()
     };
-    let mut last = deviance(&points, line);
+    let mut last = deviance(points, line);
     for _ in 0..MAX_STEPS {
-        points.iter_mut().for_each(|p| p.weight = (line[0] + line[1] * p.x).powi(-2));
-        let fit = Quadratic::fit(&points, 1);
-        let halve = |step: &[f64; 2]| Some([0, 1].map(|k| (step[k] + line[k]) / 2.0));
-        let steps = std::iter::successors(Some([fit.at(0.0), fit.slope(0.0)]), halve);
-        let mut tried = steps.take(MAX_STEPS).map(|step| (step, deviance(&points, step)));
+        let halve = |step: &Line| Some([0, 1].map(|k| (step[k] + line[k]) / 2.0));
+        let steps = std::iter::successors(Some(reweighted(points, line)), halve);
+        let mut tried = steps.take(MAX_STEPS).map(|step| (step, deviance(points, step)));
         let (next, now) = tried.find(|(_, deviance)| deviance.is_finite())?;
         if (now - last).abs() < 1e-8 * (now.abs() + 0.1) {
             return Some((next, true));
