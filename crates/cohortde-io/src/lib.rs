@@ -13,6 +13,9 @@ mod staged;
 mod store;
 pub mod summary;
 mod table;
+mod tenx;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use anndata::write::Writer;

@@ -92,7 +92,8 @@ impl Stored {
     /// Opens a group of `data`, `indices` and `indptr`.
     pub fn sparse(store: &dyn Store, path: &str, shape: Shape) -> Result<Self> {
         let indices = store.array(&format!("{path}/indices"))?;
-        let values = store.array(&format!("{path}/data"))?;
+        let mut values = store.array(&format!("{path}/data"))?;
+        values.forbid_gaps();
         let headers = [indices.header(), values.header()];
         if let Some(header) = headers.iter().find(|header| header.shape.len() != 1) {
             return Err(header.place.damaged("it should have one dimension"));

@@ -162,6 +162,21 @@ fn decimals(numbers: &[f32]) -> Vec<f64> {
     numbers.iter().map(decimal).collect()
 }
 
+/// Turns the 16-bit floats in the first half of `bytes` into the `f32`s that fill it.
+pub(crate) fn widen_halves(bytes: &mut [u8]) {
+    /// 2^112, by which the exponents' biases differ.
+    const SCALE: f32 = f32::from_bits((127 + 112) << 23);
+    for at in (0..bytes.len() / 4).rev() {
+        let half = u32::from(u16::from_le_bytes([bytes[2 * at], bytes[2 * at + 1]]));
+        let moved = (half & 0x8000) << 16 | (half & 0x7fff) << 13;
+        let wide = match half & 0x7c00 {
+            0x7c00 => f32::from_bits(moved | f32::INFINITY.to_bits()),
+            _ => f32::from_bits(moved) * SCALE,
+        };
+        bytes[4 * at..4 * at + 4].copy_from_slice(&wide.to_le_bytes());
+    }
+}
+
 /// Bytes that are aligned for any [`Dtype`].
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Buffer {

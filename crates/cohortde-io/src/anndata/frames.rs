@@ -118,9 +118,12 @@ impl Frame for Group {
             Some(Node::Group) => {
                 let mut column = self.values(&format!("{path}/values"))?.column();
                 let mask = self.values(&format!("{path}/mask"))?;
-                let mask = mask.numbers().and_then(|mask| mask.integers());
-                let mask = mask.ok_or_else(|| self.store.place(&path).damaged("a bad mask"))?;
-                for row in (0..self.rows).filter(|&row| mask[row] != 0) {
+                let masked: Vec<bool> = match mask.numbers().and_then(|mask| mask.integers()) {
+                    Some(mask) => mask.iter().map(|&masked| masked != 0).collect(),
+                    // R stores truth values by name.
+                    None => mask.into_texts().iter().map(|masked| masked != "FALSE").collect(),
+                };
+                for row in (0..self.rows).filter(|&row| masked[row]) {
                     match &mut column {
                         Column::Numbers(values) => values[row] = f64::NAN,
                         Column::Labels { codes, .. } => codes[row] = Column::MISSING,

@@ -2,6 +2,7 @@
 
 pub mod cursor;
 pub mod hdf5;
+pub mod zarr;
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -121,6 +122,9 @@ impl Header {
 pub trait Array: Send + Sync {
     fn header(&self) -> &Header;
 
+    /// Takes a chunk that is not there as lost in copying, and not as one full of zeros.
+    fn forbid_gaps(&mut self) {}
+
     /// Reads rows of numbers into `bytes`, which is aligned for them and exactly as long.
     fn read(&self, rows: Range<u64>, bytes: &mut [u8]) -> Result<()>;
 
@@ -184,6 +188,12 @@ impl Values {
             Self::Texts(texts) => Column::from_texts(texts),
         }
     }
+}
+
+/// The text before the first zero byte.
+pub fn terminated(bytes: &[u8]) -> String {
+    let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+    String::from_utf8_lossy(&bytes[..end]).into_owned()
 }
 
 fn truths(buffer: &Buffer) -> impl Iterator<Item = &'static str> {

@@ -1,5 +1,6 @@
 //! HDF5 files as a [`Store`]. No other module knows the HDF5 library.
 
+pub mod codecs;
 mod records;
 pub mod write;
 
@@ -7,12 +8,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::cast_slice_mut;
+use rust_hdf5::format::messages::datatype::EnumMember;
 use rust_hdf5::{
     DatatypeMessage as Type, H5Attribute, H5Dataset, H5File, H5Group, H5Type, Hdf5Error,
 };
 
 use super::{Array, Header, Kind, Node, Place, Store, Values};
-use crate::numbers::Dtype;
+use crate::numbers::{Dtype, widen_halves};
 use crate::{Error, Result, limits};
 
 /// An HDF5 file that is open for reading.
@@ -25,6 +27,7 @@ pub struct Hdf5 {
 impl Hdf5 {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
+        std::fs::File::open(path).map_err(|error| Error::system(path, error))?;
         // Locks fail on many network file systems, and a notebook often has the file open.
         let file = H5File::options().no_locking().open(path).map_err(|error| {
             let remedy = "it may be cut off or damaged, so copy or write it again";
@@ -108,14 +111,27 @@ fn kind(datatype: &Type) -> Option<Kind> {
         Type::FixedPoint { size, signed, .. } => {
             Dtype::integer(size as usize, signed).map(Kind::Number)
         }
+        _ if is_half(datatype) => Some(Kind::Number(Dtype::F32)),
         Type::FloatingPoint { size, .. } => Dtype::float(size as usize).map(Kind::Number),
         // How h5py and PyTables store truth values.
-        Type::Enum { ref base, .. } if base.element_size() == 1 => Some(Kind::Truth),
+        Type::Enum { ref members, .. } if is_truth(members) => Some(Kind::Truth),
         Type::BitField { size: 1, .. } => Some(Kind::Truth),
-        Type::FixedString { .. } | Type::VarLenString { .. } => Some(Kind::Text),
+        Type::FixedString { .. } | Type::VarLenString { .. } | Type::Enum { .. } => {
+            Some(Kind::Text)
+        }
         Type::Compound { .. } => Some(Kind::Record),
         _ => None,
     }
+}
+
+fn is_half(datatype: &Type) -> bool {
+    matches!(datatype, Type::FloatingPoint { size: 2, mantissa_size: 10, .. })
+}
+
+fn is_truth(members: &[EnumMember]) -> bool {
+    let truth =
+        |m: &EnumMember| matches!((&m.name[..], &m.value[..]), ("FALSE", [0]) | ("TRUE", [1]));
+    members.iter().all(truth)
 }
 
 struct Dataset {
@@ -137,6 +153,11 @@ impl Array for Dataset {
         // The library goes by the size of the elements, and puts their bytes in our order.
         let read = match self.header.dtype()?.size() {
             _ if bytes.is_empty() => Ok(()),
+            _ if is_half(&self.datatype) => {
+                let stored = bytes.len() / 2;
+                let read = self.read_as::<u16>(rows, cast_slice_mut(&mut bytes[..stored]));
+                read.map(|()| widen_halves(bytes))
+            }
             1 => self.read_as::<u8>(rows, bytes),
             2 => self.read_as::<u16>(rows, cast_slice_mut(bytes)),
             4 => self.read_as::<u32>(rows, cast_slice_mut(bytes)),

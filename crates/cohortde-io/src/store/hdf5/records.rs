@@ -7,10 +7,10 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use rust_hdf5::{ByteOrder, DatatypeMessage as Type};
 
-use super::{Dataset, kind};
+use super::{Dataset, is_half, kind};
 use crate::Result;
-use crate::numbers::Buffer;
-use crate::store::{Kind, Values};
+use crate::numbers::{Buffer, widen_halves};
+use crate::store::{Kind, Values, terminated};
 
 /// The field that lies `offset` bytes into each element, unless it is neither numbers nor text.
 pub fn field(of: &Dataset, bytes: &[u8], offset: usize, datatype: &Type) -> Result<Option<Values>> {
@@ -25,7 +25,13 @@ pub fn field(of: &Dataset, bytes: &[u8], offset: usize, datatype: &Type) -> Resu
             const SPACES: u8 = 2;
             let trim =
                 |bytes| if padding == SPACES { <[u8]>::trim_ascii_end(bytes) } else { bytes };
-            Values::Texts(elements.map(|bytes| text(trim(bytes))).collect())
+            Values::Texts(elements.map(|bytes| terminated(trim(bytes))).collect())
+        }
+        Type::Enum { ref members, .. } if kind == Kind::Text => {
+            let name = |bytes| members.iter().find(|member| member.value == bytes);
+            Values::Texts(
+                elements.map(|e| name(e).map(|m| m.name.clone()).unwrap_or_default()).collect(),
+            )
         }
         Type::VarLenString { .. } => {
             let texts =
@@ -38,21 +44,20 @@ pub fn field(of: &Dataset, bytes: &[u8], offset: usize, datatype: &Type) -> Resu
                 Type::FixedPoint { byte_order: ByteOrder::BigEndian, .. }
                     | Type::FloatingPoint { byte_order: ByteOrder::BigEndian, .. }
             );
-            let mut buffer = Buffer::default();
-            for (to, from) in buffer.room(elements.len() * size).chunks_mut(size).zip(elements) {
+            let (mut buffer, halves) = (Buffer::default(), is_half(datatype));
+            let room = buffer.room(elements.len() * if halves { 4 } else { size });
+            for (to, from) in room.chunks_mut(size).zip(elements) {
                 to.copy_from_slice(from);
                 if swapped {
                     to.reverse();
                 }
             }
+            if halves {
+                widen_halves(room);
+            }
             Values::stored(kind, buffer)
         }
     }))
-}
-
-fn text(bytes: &[u8]) -> String {
-    let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
-    String::from_utf8_lossy(&bytes[..end]).into_owned()
 }
 
 /// The global heap, which holds the strings of variable length in collections.
@@ -84,7 +89,7 @@ impl Heap {
             }
         };
         let object = collection.object(integer(reference, 12, 4)? as usize);
-        object.filter(|bytes| bytes.len() as u64 == length).map(text).ok_or_else(broken)
+        object.filter(|bytes| bytes.len() as u64 == length).map(terminated).ok_or_else(broken)
     }
 }
 
