@@ -12,6 +12,8 @@ pub mod design;
 
 pub mod effect;
 
+pub mod ideas;
+
 pub mod joint;
 
 pub mod expression;
@@ -23,6 +25,8 @@ pub mod math;
 pub mod monitor;
 
 pub mod multiple;
+
+pub mod nb;
 
 pub mod normalize;
 

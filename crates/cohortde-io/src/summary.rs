@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use cohortde_core::nb::Fit;
 use cohortde_core::summary::spread::Spread;
 use cohortde_core::summary::{Summary, Wanted};
 use rayon::prelude::*;
@@ -53,6 +54,7 @@ pub fn write(path: &Path, summaries: &Summaries) -> Result<()> {
         writer.write_rows("X", row, &summary.counts)?;
         writer.write_rows(DETECTED, row, &summary.detected)?;
         write_fields(&mut writer, row, &summary.spread, (Spread::LAYERS, Spread::to_layers))?;
+        write_fields(&mut writer, row, &summary.nb, (Fit::LAYERS, Fit::to_layers))?;
     }
     let cells: Vec<i64> = rows.iter().map(|summary| summary.depths.len() as i64).collect();
     let depths: Vec<f64> = rows.iter().flat_map(|summary| &summary.depths).copied().collect();
@@ -106,6 +108,9 @@ pub fn read(path: &Path, wanted: Wanted) -> Result<Summaries> {
     file.counts(&format!("layers/{DETECTED}"), &mut rows, |summary| &mut summary.detected)?;
     if wanted.spread {
         file.fields((Spread::LAYERS, Spread::from_layers), &mut rows, |row| &mut row.spread)?;
+    }
+    if wanted.nb {
+        file.fields((Fit::LAYERS, Fit::from_layers), &mut rows, |row| &mut row.nb)?;
     }
     Ok(Summaries { obs, var, rows, settings: file.texts("settings")?.concat() })
 }
@@ -234,6 +239,7 @@ mod tests {
             counts: vec![n, 0, u32::MAX],
             detected: vec![1, 0, n],
             spread: (0..3).map(|gene| Spread::from_layers(fields(n + gene))).collect(),
+            nb: (0..3).map(|gene| Fit::from_layers(fields(n + gene))).collect(),
         };
         let columns = vec![
             ("cell type".to_owned(), Column::from_texts(["L2/3", "", "CD14+ Mono é"])),

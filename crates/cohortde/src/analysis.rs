@@ -49,6 +49,18 @@ impl Tests {
     }
 }
 
+/// The distances that `ideas` found between one cell type's samples.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Distances {
+    /// A position in [`Cohort::cell_types`].
+    pub cell_type: usize,
+    /// Positions in [`Cohort::genes`].
+    pub genes: Vec<usize>,
+    /// Gene by gene, the distance between the cell type's samples 0 and 1, 0 and 2, 1 and 2, 0 and
+    /// 3, and so on.
+    pub values: Vec<f32>,
+}
+
 /// The outcome of one [`Tests`] in numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
@@ -87,6 +99,8 @@ pub struct Analysis {
     pub tests: Vec<Tests>,
     /// Per contrast, what the method learned across cell types, such as the `tree`.
     pub sharing: Vec<Map<String, Value>>,
+    /// By cell type, with `save_distances`.
+    pub distances: Vec<Distances>,
     /// What was decided and what was left out.
     pub log: Log,
 }

@@ -57,7 +57,7 @@ mod study;
 
 mod summarize;
 
-pub use analysis::{Analysis, Tally, Tests, Values};
+pub use analysis::{Analysis, Distances, Tally, Tests, Values};
 pub use cohort::{CellType, Cohort};
 pub use cohortde_core::expression::{Curve, Expression, Level};
 pub use cohortde_core::monitor::{Monitor, Silent};

@@ -67,14 +67,23 @@ fn analyse(
         cell_covariates: &cell_covariates,
         study: &study,
     };
-    let Findings { mut tests, mut sharing, notes } = (recipe.run)(&job)?;
+    let Findings { mut tests, mut sharing, notes, distances } = (recipe.run)(&job)?;
     monitor.step(0)?;
     notes.into_iter().for_each(|note| log.note(note));
     sharing.resize(cohort.contrasts.len(), serde_json::Map::new());
     tests.extend(untested(&cohort));
     tests.sort_by_key(|tests| (tests.contrast, tests.cell_type));
     let options = study.options.with_defaults();
-    Ok(Analysis { inputs: names, options, cohort, columns: recipe.columns, tests, sharing, log })
+    Ok(Analysis {
+        inputs: names,
+        options,
+        cohort,
+        columns: recipe.columns,
+        tests,
+        sharing,
+        distances,
+        log,
+    })
 }
 
 fn cell_covariates(study: &Study) -> Result<Vec<Vec<f64>>> {

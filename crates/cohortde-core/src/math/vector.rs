@@ -59,6 +59,18 @@ pub fn ln(x: f64) -> f64 {
     k.mul_add(LN_2, s * polynomial(s * s, ATANH))
 }
 
+/// [`ln`] in single precision, to about 1e-7 of itself.
+#[inline(always)]
+pub fn ln_single(x: f32) -> f32 {
+    const LOW: u32 = (FRAC_1_SQRT_2 as f32).to_bits();
+    let moved = x.to_bits().wrapping_sub(LOW);
+    let m = f32::from_bits((moved & ((1 << 23) - 1)) + LOW);
+    let s = (m - 1.0) / (m + 1.0);
+    let z = s * s;
+    let series = z.mul_add(z.mul_add(z.mul_add(2.0 / 7.0, 0.4), 2.0 / 3.0), 2.0);
+    ((moved.cast_signed() >> 23) as f32).mul_add(LN_2 as f32, s * series)
+}
+
 /// ln(1 + x) for x > −1, accurate near 0.
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
@@ -125,6 +137,8 @@ mod tests {
         for x in (-7000..7000).map(|i| f64::from(i) * 0.100_3) {
             assert_close(exp(x) / x.exp(), 1.0, 2e-15);
             assert_close(ln(x.exp()), x.exp().ln(), 2e-15);
+            let single = (x / 10.0).exp() as f32;
+            assert_close(ln_single(single).into(), f64::from(single).ln(), 2e-7);
             assert_close(ln_1p(x.exp()) / x.exp().ln_1p(), 1.0, 2e-15);
         }
     }

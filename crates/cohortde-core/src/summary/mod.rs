@@ -4,6 +4,7 @@ pub mod nodes;
 pub mod spread;
 
 use crate::cells::Patch;
+use crate::nb;
 
 /// One sample of one cell type. The per-gene vectors that a run has no use for are empty.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +17,8 @@ pub struct Summary {
     pub detected: Vec<u32>,
     /// Per gene, the cell-to-cell overdispersion.
     pub spread: Vec<spread::Spread>,
+    /// Per gene, the negative binomial regression on depth.
+    pub nb: Vec<nb::Fit>,
 }
 
 /// Which estimates to make beside the sums.
@@ -23,7 +26,7 @@ pub struct Summary {
 pub struct Wanted {
     /// Fill [`Summary::spread`].
     pub spread: bool,
-    /// Fit the negative binomial regression on depth.
+    /// Fill [`Summary::nb`].
     pub nb: bool,
 }
 
@@ -37,7 +40,8 @@ impl Summary {
     pub fn of(patch: Patch, wanted: Wanted) -> Result<Self, TooManyCounts> {
         let (counts, detected) = sums(patch)?;
         let spread = if wanted.spread { spread::estimate(patch, &counts) } else { Vec::new() };
-        Ok(Self { depths: patch.depths.to_vec(), counts, detected, spread })
+        let nb = if wanted.nb { nb::estimate(patch) } else { Vec::new() };
+        Ok(Self { depths: patch.depths.to_vec(), counts, detected, spread, nb })
     }
 
     /// The summary of these genes alone.
@@ -49,6 +53,7 @@ impl Summary {
             counts: pick(&self.counts, genes),
             detected: pick(&self.detected, genes),
             spread: pick(&self.spread, genes),
+            nb: pick(&self.nb, genes),
             depths: self.depths,
         }
     }
@@ -72,6 +77,7 @@ impl Summary {
         self.counts.append(&mut next.counts);
         self.detected.append(&mut next.detected);
         self.spread.append(&mut next.spread);
+        self.nb.append(&mut next.nb);
     }
 }
 

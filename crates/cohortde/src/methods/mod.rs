@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::cohort::{CellType, Cohort};
 use crate::gather::Cells;
 use crate::study::Study;
-use crate::{Method, Monitor, Options, Result, Tests};
+use crate::{Distances, Method, Monitor, Options, Result, Tests};
 
 /// What a method works with.
 pub(crate) struct Job<'a> {
@@ -47,6 +47,8 @@ pub(crate) struct Findings {
     pub sharing: Vec<Map<String, Value>>,
     /// What the user should know, a sentence each.
     pub notes: Vec<String>,
+    /// The distances between samples, if asked for.
+    pub distances: Vec<Distances>,
 }
 
 /// A method, as the pipeline sees it.

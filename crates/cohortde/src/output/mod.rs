@@ -1,5 +1,6 @@
 //! The files of a run.
 
+mod distances;
 mod overview;
 mod record;
 mod table;
@@ -26,6 +27,9 @@ impl Analysis {
             serde_json::to_writer_pretty(&mut *out, &self.record())?;
             writeln!(out)
         })?;
-        Ok(Staged::commit_all([table, report, record])?)
+        let distances = (self.options.save_distances)
+            .then(|| Staged::write(&folder.join("distances.tsv"), |out| self.write_distances(out)))
+            .transpose()?;
+        Ok(Staged::commit_all([table, report, record].into_iter().chain(distances))?)
     }
 }

@@ -12,7 +12,7 @@ const BATCH: (usize, usize) = (1024, 64);
 
 /// The user's text as a field that stays text: quoted if it holds a tab, a line break or a quote,
 /// and behind an apostrophe if a spreadsheet would run it as a formula.
-fn field(text: &str) -> String {
+pub(super) fn field(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
         && text.len() > 1
         && text.parse::<f64>().is_err();
