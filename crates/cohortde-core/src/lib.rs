@@ -44,4 +44,6 @@ pub mod status;
 
 pub mod summary;
 
+pub mod tidy;
+
 pub mod tree;

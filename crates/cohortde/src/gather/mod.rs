@@ -3,7 +3,6 @@
 
 mod part;
 mod plan;
-mod tidy;
 mod tile;
 
 use std::ops::Range;
@@ -15,7 +14,6 @@ pub(crate) use part::Part;
 pub(crate) use plan::Budget;
 use plan::Tile;
 use rayon::prelude::*;
-pub(crate) use tidy::is_count;
 
 use crate::{Monitor, Result};
 

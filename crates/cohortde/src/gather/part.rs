@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use cohortde_core::cells::Block;
 use cohortde_core::summary::MAX_COUNT;
+use cohortde_core::tidy::{Fault, Rule, Tidier};
 use cohortde_io::{Layout, Matrix, Reader, Source};
 
-use super::tidy::{Fault, Rule, Tidier};
 use crate::{Error, Result};
 
 /// Entries read at a time: few enough to be checked while they are in the processor's cache.
@@ -103,9 +103,8 @@ impl Part<'_> {
         for stretch in self.stretches(lines, grain.max(READ_ENTRIES), grain.max(SKIP_ENTRIES)) {
             let (start, first) = (stretch[0], block.len());
             reader.read(start..stretch[stretch.len() - 1] + 1, block)?;
-            let wanted = stretch.iter().map(|line| line - start);
-            let tidied = tidier.tidy(block, (first, wanted), &Rule { width, renumber }, totals);
-            tidied.map_err(|(line, fault)| self.error(start + line, fault))?;
+            let tidied = tidier.tidy(block, (first, stretch), &Rule { width, renumber }, totals);
+            tidied.map_err(|(line, fault)| self.error(line, fault))?;
         }
         Ok(())
     }
@@ -121,7 +120,7 @@ impl Part<'_> {
                 "{file}: '{layer}' has {value} in {place}, which is not a count; give raw counts, \
                  choosing their matrix with --layer"
             ),
-            Fault::OutOfRange(_) => format!(
+            Fault::OutOfRange => format!(
                 "{file}: '{layer}' is damaged: an index in {place} is out of range; copy or export \
                  the file again"
             ),

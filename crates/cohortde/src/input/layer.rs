@@ -2,9 +2,9 @@
 
 use cohortde_core::cells::Block;
 use cohortde_core::design::listed;
+use cohortde_core::tidy::is_count;
 use cohortde_io::Source;
 
-use crate::gather::is_count;
 use crate::{Error, Log, Result};
 
 /// A glance looks at this many places, and at about this many entries in each.

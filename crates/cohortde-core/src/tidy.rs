@@ -1,18 +1,21 @@
 //! Checks lines as they were stored, and brings them to the form that a patch promises.
 
-use cohortde_core::cells::Block;
-use cohortde_core::summary::{MAX_COUNT, whole};
+use crate::cells::Block;
+use crate::summary::{MAX_COUNT, whole};
 use multiversion::multiversion;
 
 /// What is wrong with a line.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Fault {
+pub enum Fault {
+    /// It has this value.
     NotACount(f32),
-    OutOfRange(u32),
+    /// An index lies past its end.
+    OutOfRange,
 }
 
+/// Whether a value is a whole number from 0 to [`MAX_COUNT`].
 #[inline(always)]
-pub(crate) fn is_count(value: f32) -> bool {
+pub fn is_count(value: f32) -> bool {
     (0.0..=MAX_COUNT).contains(&value) & (whole(value) as i32 as f32 == value)
 }
 
@@ -40,8 +43,8 @@ fn ascends(indices: &[u32], width: usize) -> bool {
 }
 
 /// Working memory for [`Tidier::tidy`].
-#[derive(Default)]
-pub(super) struct Tidier {
+#[derive(Debug, Default)]
+pub struct Tidier {
     /// Per index, where in the block it was last put.
     places: Vec<usize>,
     /// The stored lines' ends.
@@ -49,7 +52,7 @@ pub(super) struct Tidier {
 }
 
 /// How to treat the lines just read.
-pub(super) struct Rule<'a> {
+pub struct Rule<'a> {
     /// The length of a stored line.
     pub width: usize,
     /// Each index's new value, or `u32::MAX` to remove the entry.
@@ -57,13 +60,14 @@ pub(super) struct Rule<'a> {
 }
 
 impl Tidier {
-    /// Rewrites the lines of `block` from `first` on: keeps those at the ascending positions
-    /// `wanted`, removes stored zeros, adds up repeated indices as scipy does, and renumbers.
-    /// Appends each kept line's sum to `totals`. A fault comes with its line's position.
+    /// Rewrites the lines of `block` from `first` on: keeps those with the ascending numbers
+    /// `wanted`, of which line `first` has the first; removes stored zeros; adds up repeated indices
+    /// as scipy does; and renumbers. Appends each kept line's sum to `totals`. A fault comes with
+    /// its line's number.
     pub fn tidy(
         &mut self,
         block: &mut Block,
-        (first, wanted): (usize, impl Iterator<Item = usize>),
+        (first, wanted): (usize, &[usize]),
         rule: &Rule,
         totals: &mut Vec<f64>,
     ) -> Result<(), (usize, Fault)> {
@@ -71,8 +75,8 @@ impl Tidier {
         self.ends.extend_from_slice(&block.offsets[first..]);
         block.offsets.truncate(first + 1);
         let mut end = self.ends[0];
-        for line in wanted {
-            let stored = self.ends[line]..self.ends[line + 1];
+        for &line in wanted {
+            let stored = self.ends[line - wanted[0]]..self.ends[line - wanted[0] + 1];
             let is_plain =
                 rule.renumber.is_none() && ascends(&block.indices[stored.clone()], rule.width);
             let start = end;
@@ -113,7 +117,7 @@ impl Tidier {
         let mut end = start;
         for at in stored {
             let (index, value) = (indices[at], values[at]);
-            let place = self.places.get_mut(index as usize).ok_or(Fault::OutOfRange(index))?;
+            let place = self.places.get_mut(index as usize).ok_or(Fault::OutOfRange)?;
             if !is_count(value) {
                 return Err(Fault::NotACount(value));
             }
