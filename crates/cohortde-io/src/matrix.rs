@@ -91,9 +91,12 @@ pub(crate) struct Stored {
 impl Stored {
     /// Opens a group of `data`, `indices` and `indptr`.
     pub fn sparse(store: &dyn Store, path: &str, shape: Shape) -> Result<Self> {
-        let indices = store.array(&format!("{path}/indices"))?;
+        let mut indices = store.array(&format!("{path}/indices"))?;
         let mut values = store.array(&format!("{path}/data"))?;
         values.forbid_gaps();
+        if shape.lines().1 > 1 {
+            indices.forbid_gaps();
+        }
         let headers = [indices.header(), values.header()];
         if let Some(header) = headers.iter().find(|header| header.shape.len() != 1) {
             return Err(header.place.damaged("it should have one dimension"));

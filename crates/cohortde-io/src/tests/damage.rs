@@ -125,9 +125,11 @@ fn parts_that_disagree_are_named() {
 
 #[test]
 fn a_lost_chunk_of_counts_is_not_read_as_zeros() {
-    let folder = unzip("v2.zarr.zip");
-    fs::remove_file(folder.path().join("X/data/0")).unwrap();
-    refused(folder.path(), "chunk 0: it is missing");
+    for chunk in ["X/data/0", "X/indices/0"] {
+        let folder = unzip("v2.zarr.zip");
+        fs::remove_file(folder.path().join(chunk)).unwrap();
+        refused(folder.path(), "chunk 0: it is missing");
+    }
 }
 
 #[test]

@@ -8,18 +8,21 @@ import os
 import shutil
 import subprocess
 import tempfile
-import warnings
 from pathlib import Path
 
 import anndata as ad
 import h5py
 import numpy as np
+import pytest
 import scanpy as sc
 from scipy import sparse
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).absolute().parents[1]
 FORMATS = ROOT.parent / "shared/data/formats"
 COMMAND = os.environ.get("COHORTDE", str(ROOT / "target/release/cohortde"))
+FOLDERS = {path.parent for path in FORMATS.rglob("matrix.mtx*")}
+FILES = {path for path in FORMATS.rglob("*") if path.is_file() and path.parent not in FOLDERS}
+INPUTS = sorted(FOLDERS | FILES)
 
 
 def read_10x(path):
@@ -67,42 +70,30 @@ def summarize(path, out, *options):
 def refused(done, *reasons):
     assert done.returncode != 0, "it was not refused"
     assert any(reason in done.stderr for reason in reasons), done.stderr
-    return f"refused: {done.stderr.strip().splitlines()[-1].split(': ', 2)[-1]}"
 
 
 def compare(path, layer, data, out):
     counts = sparse.csr_matrix(data.X, dtype=float)
     done = summarize(path, out, "--layer", layer)
     if not np.all((counts.data >= 0) & (counts.data == np.floor(counts.data))):
-        return refused(done, "not a count", "not hold counts", "holds counts")
+        refused(done, "not a count", "not hold counts", "none of")
+        return
     assert done.returncode == 0, done.stderr
     ours, depths = ad.read_h5ad(out), counts.sum(1).A1
     assert list(ours.var_names) == [str(name) for name in data.var_names]
     assert np.array_equal(ours.X[0], counts.sum(0).A1)
     assert np.array_equal(ours.layers["detected"][0], (counts > 0).sum(0).A1)
     assert np.array_equal(ours.uns["cohortde_summary"]["depths"], depths[depths > 0])
-    return f"{counts.sum():.0f} counts agree by gene and by cell"
 
 
-def main():
-    if not FORMATS.is_dir():
-        print(f"skipped: no {FORMATS}")
-        return
-    warnings.simplefilter("ignore")
-    folders = {path.parent for path in FORMATS.rglob("matrix.mtx*")}
-    files = {path for path in FORMATS.rglob("*") if path.is_file() and path.parent not in folders}
-    with tempfile.TemporaryDirectory() as work:
-        out = Path(work) / "summary.h5ad"
-        for path in sorted(folders | files):
-            print(path.relative_to(FORMATS), flush=True)
-            if path.suffix == ".rds":
-                print(" ", refused(summarize(path, out), "R package"))
-            elif matrices := read(path):
-                for layer, data in matrices.items():
-                    print(f"  {layer}: {compare(path, layer, data, out)}")
-            else:
-                print(" ", refused(summarize(path, out), "has no matrix"))
-
-
-if __name__ == "__main__":
-    main()
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("path", INPUTS, ids=lambda path: str(path.relative_to(FORMATS)))
+def test_sums_agree_or_the_refusal_is_true(path, tmp_path):
+    out = tmp_path / "summary.h5ad"
+    if path.suffix == ".rds":
+        refused(summarize(path, out), "R package")
+    elif matrices := read(path):
+        for layer, data in matrices.items():
+            compare(path, layer, data, out)
+    else:
+        refused(summarize(path, out), "has no matrix")
