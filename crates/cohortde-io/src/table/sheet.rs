@@ -131,6 +131,14 @@ fn header_by_shape(head: &[Row]) -> usize {
     let is_header = |(at, row): (usize, &Row)| match row.filled() {
         _ if row.is_comment(typical) => false,
         filled if filled >= typical => true,
+        // Several columns of row names, none of which has a name.
+        filled
+            if filled > 1
+                && row.extent() >= typical
+                && row.iter().take(row.extent() - filled).all(str::is_empty) =>
+        {
+            true
+        }
         filled if filled + 1 < typical => false,
         _ if row.get(0).is_empty() => true,
         // One word right above two columns is R's header; anything else so short is a title.

@@ -114,6 +114,7 @@ fn summed_counts_keep_their_columns_of_text() {
     assert_eq!(read.samples, ["007", "b"]);
     assert_eq!(read.counts, [[u32::MAX, 0], [100_000, 12]]);
     let forms = [
+        ",,a,b\nG1,CD4,1,2\nG2,CD8A,3,4\n",
         "a\tb\nG1\t1\t2\nG2\t3\t4\n",
         "\"\",\"gene\",\"a\",\"b\"\n\"1\",\"G1\",1,2\n\"2\",\"G2\",3,4\n",
         "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\ta\tb\n\

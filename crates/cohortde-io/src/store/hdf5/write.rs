@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rust_hdf5::{H5Dataset, H5File, H5Type, HBool, Hdf5Error, VarLenUnicode};
+use rust_hdf5::{H5Dataset, H5File, H5Group, H5Type, HBool, Hdf5Error, VarLenUnicode};
 
 use crate::{Error, Result, Staged};
 
@@ -30,16 +30,34 @@ pub type Tags<'a> = &'a [(&'a str, &'a str)];
 /// An uncompressed HDF5 file that is being written.
 pub struct Output {
     name: String,
+    root: H5Group,
     // Closed before the staged file is removed.
-    file: H5File,
+    file: Open,
     staged: Staged,
+}
+
+/// Closes a file that is given up. The library would print a failure to do so, which only repeats
+/// the error that ended the writing.
+struct Open(Option<H5File>);
+
+impl Open {
+    fn close(&mut self) -> rust_hdf5::Result<()> {
+        self.0.take().map_or(Ok(()), H5File::close_no_sync)
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        drop(self.close());
+    }
 }
 
 impl Output {
     pub fn create(path: &Path) -> Result<Self> {
         let (name, staged) = (path.display().to_string(), Staged::new(path)?);
         let file = H5File::options().no_locking().create(staged.path());
-        Ok(Self { file: file.map_err(|error| failed(&name, error))?, name, staged })
+        let file = file.map_err(|error| failed(&name, error))?;
+        Ok(Self { name, root: file.root_group(), file: Open(Some(file)), staged })
     }
 
     pub fn name(&self) -> &str {
@@ -53,8 +71,7 @@ impl Output {
     /// Makes a group, or takes the root for the empty path, and sets its attributes.
     pub fn group(&self, path: &str, attributes: &[(&str, Attribute)]) -> Result<()> {
         self.check(|| {
-            let root = self.file.root_group();
-            let group = if path.is_empty() { root } else { root.create_group(path)? };
+            let group = if path.is_empty() { &self.root } else { &self.root.create_group(path)? };
             attributes.iter().try_for_each(|&(name, value)| match value {
                 Attribute::Text(text) => group.set_attr_string(name, text),
                 Attribute::Texts(texts) => group.set_attr_string_array(name, texts),
@@ -66,7 +83,7 @@ impl Output {
 
     /// Writes text of a shape, which is empty for a scalar.
     pub fn texts(&self, path: &str, shape: &[u64], texts: &[&str], tags: Tags) -> Result<()> {
-        self.check(|| tag(&self.file.write_vlen_strings_nd(path, texts, shape)?, tags))
+        self.check(|| tag(&self.root.write_vlen_strings_nd(path, texts, shape)?, tags))
     }
 
     /// Writes numbers of a shape, which is empty for a scalar.
@@ -84,7 +101,7 @@ impl Output {
     /// Makes an array to fill with [`Self::rows`].
     pub fn array<T: Number>(&self, path: &str, shape: &[u64], tags: Tags) -> Result<Handle> {
         self.check(|| {
-            let builder = self.file.new_dataset::<T>();
+            let builder = self.root.new_dataset::<T>();
             let builder = if shape.is_empty() { builder.scalar() } else { builder.shape(shape) };
             let dataset = builder.create(path)?;
             tag(&dataset, tags).map(|()| Handle(dataset))
@@ -105,7 +122,7 @@ impl Output {
     /// Makes an empty vector to fill with [`Self::append`].
     pub fn growing<T: Number>(&self, path: &str) -> Result<Handle> {
         const CHUNK: u64 = 1 << 15;
-        let builder = self.file.new_dataset::<T>().shape([0]).chunk(&[CHUNK]).resizable();
+        let builder = self.root.new_dataset::<T>().shape([0]).chunk(&[CHUNK]).resizable();
         self.check(|| builder.create(path).map(Handle))
     }
 
@@ -113,8 +130,8 @@ impl Output {
         self.check(|| to.0.append(numbers))
     }
 
-    pub fn close(self) -> Result<Staged> {
-        self.file.close_no_sync().map_err(|error| failed(&self.name, error))?;
+    pub fn close(mut self) -> Result<Staged> {
+        self.file.close().map_err(|error| failed(&self.name, error))?;
         Ok(self.staged)
     }
 }
