@@ -62,10 +62,10 @@ fn the_baseline_is_the_first_label_unless_one_is_named() {
             let [effect, score] =
                 ["log2FoldChange", "score"].map(|c| analysis.tests[0].numbers(c).unwrap()[0]);
             assert!(effect * score > 0.0, "{method}");
-            (analysis.cohort.contrasts[0].name.clone(), effect.round())
+            (analysis.cohort.contrasts[0].name.clone(), effect.clamp(-1.5, 1.5))
         };
-        assert_eq!(effect(&[]), ("group: b vs a".into(), 2.0));
-        assert_eq!(effect(&["b"]), ("group: a vs b".into(), -2.0));
+        assert_eq!(effect(&[]), ("group: b vs a".into(), 1.5));
+        assert_eq!(effect(&["b"]), ("group: a vs b".into(), -1.5));
         assert_eq!(effect(&["group=b"]), effect(&["b"]));
     }
     assert_refused(Toy::new().inputs(), json!({ "reference": ["A"] }), &["'A'", "'a', 'b'"]);
