@@ -151,7 +151,13 @@ impl Writer {
             return Err(Error::content(self.output.name(), problem));
         }
         if let Some(Sparse { offsets, .. }) = &self.sparse {
-            self.output.numbers("X/indptr", &[offsets.len() as u64], offsets, &[])?;
+            // SciPy cannot slice a matrix whose offsets and indices differ in type.
+            let narrow: Option<Vec<i32>> = offsets.iter().map(|&at| at.try_into().ok()).collect();
+            let shape = [offsets.len() as u64];
+            match narrow {
+                Some(narrow) => self.output.numbers("X/indptr", &shape, &narrow, &[])?,
+                None => self.output.numbers("X/indptr", &shape, offsets, &[])?,
+            };
         }
         self.output.close()
     }
