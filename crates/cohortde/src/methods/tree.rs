@@ -29,7 +29,7 @@ pub(super) fn choice(options: &Options, cohort: &Cohort) -> Result<Choice> {
 pub(super) fn describe(learned: &Learned, cohort: &Cohort) -> Map<String, Value> {
     let names = names(cohort);
     Map::from_iter([
-        ("cell_types".into(), json!(names)),
+        ("leaves".into(), json!(names)),
         ("newick".into(), json!(learned.tree.to_newick(&names))),
         ("tree".into(), json!(learned)),
     ])

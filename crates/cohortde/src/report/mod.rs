@@ -127,7 +127,7 @@ impl Analysis {
         if let Some(tree) = self.sharing[contrast].get("tree") {
             let mut tree = tree.clone();
             tree["used"] = true.into();
-            tree["cell_types"] = json!(self.sharing[contrast].get("cell_types"));
+            tree["cell_types"] = json!(self.sharing[contrast].get("leaves"));
             return tree;
         }
         let statistics = |tests: &Tests| {
