@@ -82,6 +82,13 @@ pub trait Frame: Send + Sync {
 
     /// The column of one of those names.
     fn column(&self, name: &str) -> Result<Column>;
+
+    /// Whether a column was declared to hold labels, even if they spell numbers: an R factor, or
+    /// categories that are stored as numbers. Categories of text say nothing, since anndata makes
+    /// them of any text that repeats.
+    fn is_factor(&self, _name: &str) -> bool {
+        false
+    }
 }
 
 /// A table in memory.

@@ -50,6 +50,7 @@ impl Cohort {
         let (used, groups) = large_enough(study, log)?;
         let read = |name: &String| {
             let is_factor = options.categorical.contains(name)
+                || metadata.is_factor(name)
                 || question.names_levels_of(name, &options.reference);
             metadata.per_sample(name, grouping, &used)?.into_variable(name, is_factor)
         };

@@ -94,7 +94,7 @@ fn cell_covariates(study: &Study) -> Result<Vec<Vec<f64>>> {
         columns.append(&mut metadata.per_cell(
             name,
             grouping,
-            options.categorical.contains(name),
+            options.categorical.contains(name) || metadata.is_factor(name),
         )?);
     }
     Ok(columns)

@@ -49,6 +49,7 @@ impl<'a> Study<'a> {
         }
         if let Some(settings) = settings {
             settings.settle(&mut options, &metadata.names())?;
+            metadata.factors = settings.factors;
             log.absorb(settings.log);
         }
         if options.sample.is_empty() {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use cohortde_core::summary::Wanted;
 use cohortde_io::summary::{self, Summaries};
-use cohortde_io::{Column, Table};
+use cohortde_io::{Column, Frame, Table};
 
 use crate::gather::Part;
 use crate::input::{Inputs, Settings};
@@ -137,8 +137,11 @@ fn summaries(
     let cells = Column::Numbers(rows.iter().map(|row| row.depths.len() as f64).collect());
     obs.columns.push((name, cells));
 
+    let mut factors = obs.names();
+    factors.retain(|name| study.metadata.is_factor(name));
     let Options { sample, cell_type, depth, keep, drop, gene_names, .. } = study.options;
-    let settings = Settings { sample, cell_type, layers, depth, keep, drop, gene_names, log };
+    let settings =
+        Settings { sample, cell_type, layers, depth, keep, drop, gene_names, factors, log };
     let text = serde_json::json!(settings).to_string();
     Ok((Summaries { obs, var, rows, settings: text }, settings.log))
 }

@@ -106,6 +106,13 @@ impl Frame for Group {
         self.names.clone()
     }
 
+    fn is_factor(&self, name: &str) -> bool {
+        // What cannot be read is reported when the column is.
+        let Ok(Some((_, categories))) = self.coded(name) else { return false };
+        let categories = self.unmasked(categories).and_then(|path| self.store.values(&path));
+        categories.is_ok_and(|categories| categories.numbers().is_some())
+    }
+
     fn column(&self, name: &str) -> Result<Column> {
         let path = format!("{}/{name}", self.path);
         if let Some((codes, categories)) = self.coded(name)? {

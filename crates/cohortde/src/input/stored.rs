@@ -21,6 +21,9 @@ pub(crate) struct Settings {
     pub keep: Vec<Selection>,
     pub drop: Vec<Selection>,
     pub gene_names: Option<String>,
+    /// The columns that were declared to hold labels.
+    #[serde(default)]
+    pub factors: Vec<String>,
     pub log: Log,
 }
 
@@ -48,6 +51,8 @@ impl Settings {
             all.keep.retain(|selection| own.keep.contains(selection));
             all.drop.retain(|selection| own.drop.contains(selection));
             all.layers.extend(own.layers);
+            own.factors.iter().for_each(|name| all.factors.retain(|known| known != name));
+            all.factors.extend(own.factors);
             all.log.absorb(own.log);
         }
         Ok(all.unwrap_or_default())

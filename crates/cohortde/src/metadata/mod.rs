@@ -34,6 +34,8 @@ pub(crate) struct Metadata<'a> {
     tables: Vec<Joined>,
     /// Columns made here, which serve where nothing else has the name.
     implied: Vec<(String, Labels)>,
+    /// The columns that were factors in the cells behind a summary.
+    pub factors: Vec<String>,
 }
 
 impl<'a> Metadata<'a> {
@@ -41,7 +43,7 @@ impl<'a> Metadata<'a> {
         let labels: Vec<_> = inputs.iter().map(|input| input.label.to_owned()).collect();
         let codes = (0..).zip(&inputs).flat_map(|(code, input)| vec![code; input.frame.rows()]);
         let implied = vec![(FILE.to_owned(), Labels::new(&labels, codes))];
-        Self { inputs, tables: Vec::new(), implied }
+        Self { inputs, tables: Vec::new(), implied, factors: Vec::new() }
     }
 
     /// Joins `--cells` and then `--samples`.
@@ -142,6 +144,13 @@ impl<'a> Metadata<'a> {
         Err(Error::Options(format!(
             "{file} has no column '{name}'; choose from {names}, or add it with --samples or --cells"
         )))
+    }
+
+    /// Whether an input declares that a column holds labels.
+    pub fn is_factor(&self, name: &str) -> bool {
+        self.table_of(name).is_none()
+            && (self.factors.iter().any(|factor| factor == name)
+                || self.inputs.iter().any(|input| input.frame.is_factor(name)))
     }
 
     /// A column as labels, even if it was stored as numbers.
