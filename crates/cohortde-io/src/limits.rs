@@ -17,7 +17,7 @@ pub const CHUNK_BYTES: u64 = 1 << 32;
 pub const TABLE_BYTES: u64 = 1 << 33;
 
 /// Refuses `count` of `what` if it is past `limit`.
-pub(crate) fn check(count: u64, limit: u64, what: &str) -> Result<usize, String> {
+pub fn check(count: u64, limit: u64, what: &str) -> Result<usize, String> {
     let fits = usize::try_from(count).ok().filter(|_| count <= limit);
     fits.ok_or_else(|| format!("it has {count} {what}, and the limit is {limit}"))
 }

@@ -103,7 +103,11 @@ pub fn read(path: &Path, wanted: Wanted) -> Result<Summaries> {
         return Err(file.changed("its rows were renamed, reordered or left out"));
     }
 
-    let mut rows = file.depths()?;
+    let (mut rows, settings) = (file.depths()?, file.texts("settings")?.concat());
+    if rows.is_empty() {
+        // An empty share of a study has no matrices.
+        return Ok(Summaries { obs, var, rows, settings });
+    }
     file.counts("X", &mut rows, |summary| &mut summary.counts)?;
     file.counts(&format!("layers/{DETECTED}"), &mut rows, |summary| &mut summary.detected)?;
     if wanted.spread {
@@ -112,7 +116,7 @@ pub fn read(path: &Path, wanted: Wanted) -> Result<Summaries> {
     if wanted.nb {
         file.fields((Fit::LAYERS, Fit::from_layers), &mut rows, |row| &mut row.nb)?;
     }
-    Ok(Summaries { obs, var, rows, settings: file.texts("settings")?.concat() })
+    Ok(Summaries { obs, var, rows, settings })
 }
 
 /// A table, with its columns under the names that they were given.

@@ -53,12 +53,11 @@ mod run;
 
 mod simulate;
 
+pub mod shares;
+
 mod study;
 
 mod summarize;
-
-#[cfg(test)]
-mod tests;
 
 pub use analysis::{Analysis, Distances, Tally, Tests, Values};
 pub use cohort::{CellType, Cohort};
@@ -69,7 +68,8 @@ pub use error::{Error, Result};
 pub use input::Input;
 pub use inspect::inspect;
 pub use log::{LeftOut, Log, Unit};
-pub use options::{Distance, DistanceTest, Fit, Method, Options, Selection};
+pub use options::{Distance, DistanceTest, Fit, Method, Options, Selection, on_threads};
+pub use output::columns::TableColumn;
 pub use plots::Groups;
 pub use run::run;
 pub use simulate::{SimulateOptions, Simulated, SimulatedDesign, simulate};

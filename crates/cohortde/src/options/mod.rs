@@ -235,8 +235,9 @@ impl Options {
     }
 }
 
-/// Runs `work` on the chosen number of threads.
-pub(crate) fn on_threads<T: Send>(
+/// Runs `work` on the chosen number of threads. They end with it, whereas rayon's global threads
+/// would be missing in a forked child of Python or R, which would wait for them for ever.
+pub fn on_threads<T: Send>(
     threads: Option<usize>,
     work: impl FnOnce() -> Result<T> + Send,
 ) -> Result<T> {

@@ -1,5 +1,6 @@
 //! The files of a run.
 
+pub(crate) mod columns;
 mod distances;
 mod overview;
 mod record;

@@ -1,0 +1,4 @@
+library(testthat)
+library(cohortde)
+
+test_check("cohortde")
