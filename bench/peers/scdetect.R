@@ -7,6 +7,7 @@ suppressMessages(library(scDETECT))
 
 types <- cell_types()
 counts <- lapply(types, function(type) `colnames<-`(type$counts, NULL))
-design <- data.frame(condition = factor(as.integer(types[[1]]$samples$condition == "case")))
-report(scDETECT(counts, design, factor.to.test = "condition", cutoff.tree = c("tstat", 2.58),
+# The package finds the tested variable only under this name.
+design <- data.frame(disease = factor(as.integer(types[[1]]$samples$condition == "case")))
+report(scDETECT(counts, design, factor.to.test = "disease", cutoff.tree = c("tstat", 2.58),
                 tree.type = "full", run.time = FALSE))
