@@ -78,7 +78,7 @@ def browser():
 
 @pytest.fixture
 def report(browser, study, tmp_path):
-    """Runs the program and opens its report. Afterwards, nothing may have failed or been fetched."""
+    """Runs the program and opens its report, in which nothing may fail or be fetched."""
     page = browser.new_page(viewport={"width": 1366, "height": 768})
     address = (tmp_path / "report.html").as_uri()
     problems = []
@@ -111,6 +111,8 @@ def check_numbers(place, row):
         value = row[cell.get_attribute("data-column")]
         if shown == "–":
             assert np.isnan(value)
+        elif shown == "≈ 0":
+            assert abs(value) < 0.001
         elif shown[0] in "<>":
             assert (value < float(shown[1:])) == (shown[0] == "<")
         else:
@@ -170,7 +172,8 @@ def test_a_named_gene_shows_each_samples_mean(report, study, tmp_path):
     cells = anndata.read_h5ad(study)
     cells = cells[cells.obs["type"] == "B"]
     sums = cells.to_df().groupby(cells.obs["sample"].astype(str)).sum()
-    sizes = np.exp((np.log(sums) - np.log(sums).mean()).loc[:, (sums > 0).all()].median(axis=1))
+    logs = np.log(sums.loc[:, (sums > 0).all()])
+    sizes = np.exp((logs - logs.mean()).median(axis=1))
     per_cell = np.median(cells.X.sum(axis=1)) * sizes.sum() / cells.X.sum()
     expected = sums["ID399"] / sizes * per_cell
     np.testing.assert_allclose(shown[expected.index], expected, rtol=5.1e-3)

@@ -66,9 +66,9 @@ pub struct Expression {
 
 /// Describes `genes` in the samples of one cell type.
 ///
-/// A curve takes its dispersion from [`Summary::spread`] where that was kept, and is otherwise
-/// matched to the number of cells without a count. A sample in which every cell has a count then
-/// has no curve, since nothing that was kept tells how wide it is.
+/// A curve is [`Summary::nb`] where that was kept. Otherwise it has the sample's mean, and takes its
+/// dispersion from [`Summary::spread`], or failing that from the number of cells without a count.
+/// A sample in which every cell has a count then has no curve: nothing tells how wide it is.
 pub fn describe(samples: &[Summary], size_factors: &[f64], genes: &[usize]) -> Expression {
     let mut depths: Vec<_> = samples.iter().flat_map(|sample| &sample.depths).copied().collect();
     // The size factors share out the total depth.
@@ -79,7 +79,13 @@ pub fn describe(samples: &[Summary], size_factors: &[f64], genes: &[usize]) -> E
         let level = |(&gene, dispersion): (&usize, Option<f64>)| {
             let mean = f64::from(sample.counts[gene]) / size * scale;
             let detected = sample.detected.get(gene).map_or(f64::NAN, |&cells| f64::from(cells));
-            let curve = dispersion.map(|dispersion| Curve { mean, dispersion });
+            let fit = sample.nb.get(gene).zip(depth).map(|(fit, depth)| fit.at(depth));
+            let curve = match fit {
+                Some(fit) => {
+                    Some(Curve { mean: fit.mean.into(), dispersion: fit.dispersion.into() })
+                }
+                None => dispersion.map(|dispersion| Curve { mean, dispersion }),
+            };
             Level { mean, detected: detected / sample.depths.len() as f64, curve }
         };
         genes.iter().zip(dispersions(sample, genes)).map(level).collect()
@@ -156,13 +162,13 @@ mod tests {
 
     #[test]
     fn curves_recover_the_distribution_at_the_median_depth() {
-        for spread in [true, false] {
-            let found = describe(&[sample(Wanted { spread, nb: false })], &[3.0], &[0, 1]);
+        for (spread, nb) in [(true, false), (false, true), (false, false)] {
+            let found = describe(&[sample(Wanted { spread, nb })], &[3.0], &[0, 1]);
             assert_eq!(found.depth, Some(1_000.0));
             let Curve { mean, dispersion } = found.genes[0][0].curve.unwrap();
             assert!((mean - 2.0).abs() < 0.05 && (dispersion - 0.7).abs() < 0.04, "{found:?}");
             let abundant = found.genes[1][0];
-            assert_eq!((abundant.detected, abundant.curve.is_some()), (1.0, spread));
+            assert_eq!((abundant.detected, abundant.curve.is_some()), (1.0, spread || nb));
         }
     }
 

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::rank::ranked;
-use crate::Analysis;
+use crate::{Analysis, Tests};
 
-/// The genes in a contrast's heat map.
+/// The genes in a contrast's heat map; up to twice as many, so that each cell type has one.
 const LEADING: usize = 30;
 /// Each table's top genes are plotted per sample: at least this many, and at most this many.
 const PLOTTED: (usize, usize) = (3, 200);
@@ -34,10 +34,8 @@ pub(super) struct Choice {
     pub leading: Vec<Vec<usize>>,
     /// Per cell type, the genes that are plotted per sample, ascending.
     pub plotted: Vec<Vec<usize>>,
-    /// The rows that a table may have, beside those of featured genes.
+    /// The rows that a table may have, beside those of its leading and plotted genes.
     quota: usize,
-    /// Per gene, whether some plot shows it in every cell type.
-    featured: Vec<bool>,
 }
 
 impl Choice {
@@ -46,22 +44,24 @@ impl Choice {
         let contrasts = 0..analysis.cohort.contrasts.len();
         let leading: Vec<_> = contrasts.map(|at| leading(analysis, &ranked, at)).collect();
         let plotted = plotted(analysis, &ranked, budget.levels);
-        let mut featured = vec![false; analysis.cohort.genes.len()];
-        leading.iter().chain(&plotted).flatten().for_each(|&gene| featured[gene] = true);
-        Self { quota: quota(&ranked, budget.rows), ranked, leading, plotted, featured }
+        Self { quota: quota(&ranked, budget.rows), ranked, leading, plotted }
     }
 
     /// A table's rows in order. Past its quota it keeps the strongest genes, and an even sample of
     /// the others so that its plots keep their shape. Also gives how many lead without a gap.
-    pub fn rows(&self, table: usize) -> (Vec<usize>, usize) {
+    pub fn rows(&self, table: usize, tests: &Tests) -> (Vec<usize>, usize) {
         let ranked = &self.ranked[table];
         if ranked.len() <= self.quota {
             return (ranked.clone(), ranked.len());
         }
         let whole = self.quota * 3 / 4;
         let step = (ranked.len() - whole).div_ceil(self.quota - whole);
+        let is_featured = |gene: &usize| {
+            self.leading[tests.contrast].contains(gene)
+                || self.plotted[tests.cell_type].binary_search(gene).is_ok()
+        };
         let is_kept =
-            |&rank: &usize| rank < whole || rank % step == 0 || self.featured[ranked[rank]];
+            |&rank: &usize| rank < whole || rank % step == 0 || is_featured(&ranked[rank]);
         ((0..ranked.len()).filter(is_kept).map(|rank| ranked[rank]).collect(), whole)
     }
 }
@@ -93,7 +93,8 @@ fn leading(analysis: &Analysis, ranked: &[Vec<usize>], contrast: usize) -> Vec<u
     let is_called = |&(table, gene): &(usize, usize)| tests[table].significant[gene];
     let (any_called, mut seen) = (own().any(|row| is_called(&row)), BTreeSet::new());
     let genes = own().filter(|row| is_called(row) || !any_called).map(|(_, gene)| gene);
-    genes.filter(|&gene| seen.insert(gene)).take(LEADING).collect()
+    let count = analysis.cohort.cell_types.len().clamp(LEADING, 2 * LEADING);
+    genes.filter(|&gene| seen.insert(gene)).take(count).collect()
 }
 
 /// Spends up to half the budget on top genes in their own cell type, and the rest on the same genes

@@ -19,7 +19,7 @@ use cohortde_core::tree::{DEFAULT_CUTOFF, learn};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{Analysis, Tests, VERSION};
+use crate::{Analysis, Status, Tests, VERSION};
 use block::Packed;
 use choice::{Budget, Choice};
 
@@ -40,9 +40,11 @@ const SCRIPT: &str = assets!(
     "clouds.js",
     "table.js",
     "donors.js",
+    "effects.js",
     "gene.js",
     "across.js",
     "quality.js",
+    "methods.js",
     "search.js",
     "main.js"
 );
@@ -133,7 +135,11 @@ impl Analysis {
         let statistics = |tests: &Tests| {
             let effects = tests.numbers("log2FoldChange")?.iter().zip(tests.numbers("lfcSE")?);
             let name = &self.cohort.cell_types[tests.cell_type].name;
-            Some((name, effects.map(|(effect, error)| effect / error).collect::<Vec<_>>()))
+            let statistic = |((effect, error), status): ((&f64, &f64), &Status)| match status {
+                Status::Ok => effect / error,
+                _ => f64::NAN,
+            };
+            Some((name, effects.zip(&tests.status).map(statistic).collect::<Vec<_>>()))
         };
         let own = self.tests.iter().filter(|tests| tests.contrast == contrast);
         let (names, statistics): (Vec<_>, Vec<_>) = own.filter_map(statistics).unzip();

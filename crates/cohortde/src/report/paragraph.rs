@@ -71,7 +71,7 @@ pub(super) struct Methods {
 pub(super) fn methods(analysis: &Analysis) -> Methods {
     let testing = match analysis.options.method {
         Method::Joint => joint(analysis),
-        Method::Ideas => ideas(&analysis.options),
+        Method::Ideas => ideas(analysis),
         Method::Scdetect => scdetect(analysis),
         Method::Deseq2 => deseq2(analysis),
     };
@@ -203,8 +203,8 @@ fn scdetect(analysis: &Analysis) -> Vec<String> {
 }
 
 fn joint(analysis: &Analysis) -> Vec<String> {
-    let mean = "Changes in mean were estimated by a regression that weights each sample by its \
-                sampling variance and a between-donor variance moderated across genes.";
+    let mean = "Changes in mean were estimated by a regression that weights each sample by the \
+                inverse of its sampling variance plus a between-donor variance moderated across genes.";
     let mut shared = Vec::new();
     let dispersions = analysis.tests.iter().filter_map(|tests| tests.numbers("dispersionPvalue"));
     if dispersions.flatten().any(|p| !p.is_nan()) {
@@ -222,10 +222,12 @@ fn joint(analysis: &Analysis) -> Vec<String> {
             .into(),
     });
     shared.extend(tree(analysis));
+    let is_calibrated = analysis.sharing.iter().any(|sharing| sharing.contains_key("calibration"));
     shared.push(format!(
         "Genes were called significant at a false discovery rate of {} within each cell type, \
-         estimated from the posterior probabilities.",
-        percent(analysis.options.fdr())
+         estimated from the posterior probabilities{}.",
+        percent(analysis.options.fdr()),
+        if is_calibrated { " after calibrating them against relabelled samples" } else { "" },
     ));
     [vec![SUMMED.into(), mean.into()], by_kind(analysis, shared, "a moderated F test")].concat()
 }
@@ -254,11 +256,12 @@ fn tree(analysis: &Analysis) -> Option<String> {
     })
 }
 
-fn ideas(options: &Options) -> Vec<String> {
+fn ideas(analysis: &Analysis) -> Vec<String> {
+    let options = &analysis.options;
     let covariates = series(["log depth".to_owned()].iter().chain(&options.cell_adjust));
     let regression = |kind: &str| format!("{kind} regression on {covariates}");
     let denoised = |by: &str| match options.cell_adjust.is_empty() {
-        true => format!("denoising with {by}"),
+        true => format!("the cells' distributions after denoising with {by}"),
         false => format!(
             "{}, of counts drawn after denoising with {by}",
             regression("negative binomial")
@@ -287,7 +290,13 @@ fn ideas(options: &Options) -> Vec<String> {
              asymptotic null distribution"
         ),
     };
-    vec![
+    let by_qvalue = format!(
+        "Genes with a q-value (Storey 2002) below {} within their cell type were called \
+         significant. Fold changes were estimated from counts summed per sample, and played no \
+         part in the test.",
+        options.fdr()
+    );
+    let testing = vec![
         format!(
             "Genes detected in more than {} of a cell type's cells were tested by cohortde's \
              implementation of IDEAS (Zhang et al. 2022).",
@@ -295,12 +304,6 @@ fn ideas(options: &Options) -> Vec<String> {
         ),
         format!("Each sample's distribution of expression was estimated from {fit}."),
         format!("Samples were compared by the {distance}, which was tested by {test}."),
-        format!(
-            "Genes with a q-value (Storey 2002) below {} within their cell type were called \
-             significant.",
-            options.fdr()
-        ),
-        "Fold changes were estimated from counts summed per sample, and played no part in the test."
-            .into(),
-    ]
+    ];
+    [testing, by_kind(analysis, vec![by_qvalue], "the same distances")].concat()
 }

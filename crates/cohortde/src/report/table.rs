@@ -1,6 +1,6 @@
 //! One contrast in one cell type, packed.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use cohortde_core::multiple::null_share;
 use serde_json::{Map, Value, json};
@@ -10,7 +10,7 @@ use super::choice::Choice;
 use crate::{Analysis, Status, Tests};
 
 /// The columns that the page shows, where the method has them.
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 12] = [
     "baseMean",
     "log2FoldChange",
     "lfcSE",
@@ -21,6 +21,7 @@ const COLUMNS: [&str; 11] = [
     "log2FoldChangeShrunk",
     "lfcSEShrunk",
     "log2DispersionRatio",
+    "dispersionSE",
     "dispersionPvalue",
 ];
 /// The columns of p-values that get a histogram.
@@ -31,9 +32,12 @@ const CALLS: [&str; 7] = ["none", "up", "down", "dispersion", "up both", "down b
 
 /// The block has each row's gene, the columns, and then the outcome of every gene of the run.
 pub(super) fn pack(analysis: &Analysis, choice: &Choice, at: usize) -> Packed {
-    let (tests, (rows, whole)) = (&analysis.tests[at], choice.rows(at));
+    let tests = &analysis.tests[at];
+    let (rows, whole) = choice.rows(at, tests);
     let column = |&name: &&'static str| Some((name, tests.numbers(name)?));
-    let columns: Vec<_> = COLUMNS.iter().filter_map(column).collect();
+    // Beside a q-value, the adjusted p-value decides nothing and would only confuse.
+    let is_shown = |name: &&&str| **name != "padj" || tests.numbers("qvalue").is_none();
+    let columns: Vec<_> = COLUMNS.iter().filter(is_shown).filter_map(column).collect();
     let mut block = Block::with_capacity(rows.len() * (1 + columns.len()), tests.status.len());
     block.words(rows.iter().map(|&gene| gene as u32));
     for (_, values) in &columns {
@@ -41,20 +45,16 @@ pub(super) fn pack(analysis: &Analysis, choice: &Choice, at: usize) -> Packed {
     }
 
     let untested = tests.status.iter().filter(|&&status| status != Status::Ok);
-    let statuses = Vec::from_iter(untested.copied().fold(BTreeSet::new(), |mut all, status| {
-        all.insert(status);
-        all
-    }));
+    let mut statuses = BTreeMap::new();
+    untested.for_each(|&status| *statuses.entry(status).or_insert(0) += 1);
     let call = calls(tests);
-    let outcome = |(gene, status)| match statuses.binary_search(status) {
-        Ok(at) => (CALLS.len() + at) as u8,
-        Err(_) => call(gene),
+    let outcome = |(gene, status)| match statuses.keys().position(|known| known == status) {
+        Some(at) => (CALLS.len() + at) as u8,
+        None => call(gene),
     };
     let outcomes: Vec<_> = tests.status.iter().enumerate().map(outcome).collect();
-    let untested = statuses.iter().map(|status| {
-        let genes = tests.status.iter().filter(|&other| other == status).count();
-        json!({ "reason": status.reason(), "genes": genes })
-    });
+    let untested =
+        statuses.iter().map(|(status, genes)| json!({ "reason": status.reason(), "genes": genes }));
     let histograms = PVALUES.iter().filter_map(column).map(|(name, p)| (name.into(), histogram(p)));
     let about = json!({
         "contrast": tests.contrast,

@@ -40,7 +40,7 @@ fn a_tight_budget_keeps_the_strongest_and_the_named_genes() {
     analysis.options.plot_genes = vec![analysis.cohort.genes[named].clone()];
     let choice = Choice::new(&analysis, Budget { rows: 240, levels: 0 });
     for (at, tests) in analysis.tests.iter().enumerate() {
-        let (ranked, (rows, whole)) = (&choice.ranked[at], choice.rows(at));
+        let (ranked, (rows, whole)) = (&choice.ranked[at], choice.rows(at, tests));
         assert!(rows.len() < 100 && whole >= 30 && rows[..whole] == ranked[..whole]);
         let featured = choice.leading[0].iter().chain([&named]);
         assert!(featured.filter(|gene| ranked.contains(gene)).all(|gene| rows.contains(gene)));

@@ -12,7 +12,9 @@ function drawCloud(plot, points, size) {
     const dx = (left >= plot.right) - (left <= plot.left);
     const dy = dx ? 0 : (top >= plot.bottom && point.y < 0) - (top <= plot.top);
     if (dx || dy) {
-      arrows.add(`M${left - 4 * dx - 3 * dy},${top - 4 * dy - 3 * dx}L${left},${top}l${3 * dy - 4 * dx},${3 * dx - 4 * dy}`);
+      arrows.add(
+        `M${left - 4 * dx - 3 * dy},${top - 4 * dy - 3 * dx}L${left},${top}l${3 * dy - 4 * dx},${3 * dx - 4 * dy}`,
+      );
       continue;
     }
     if (!paths.has(point.colour)) paths.set(point.colour, new Map());
@@ -22,7 +24,10 @@ function drawCloud(plot, points, size) {
   for (const [stroke, own] of paths) {
     const d = Array.from(own.values(), ({ left, top }) => `M${left},${top}h.01`).join("");
     const width = size ?? (stroke === FAINT || own.size > 400 ? 3 : 5);
-    if (d) plot.add(svg("path", { d, stroke, "stroke-width": width, "stroke-linecap": "round", opacity: 0.8 }));
+    if (d)
+      plot.add(
+        svg("path", { d, stroke, "stroke-width": width, "stroke-linecap": "round", opacity: 0.8 }),
+      );
   }
   if (arrows.size) plot.add(svg("path", { d: [...arrows].join(""), stroke: FAINT, fill: "none" }));
 }
@@ -34,15 +39,38 @@ function nameFirst(plot, points) {
   for (const { gene, left, top } of first) {
     const width = widest([geneName(gene)], 120) * (11 / 12);
     const places = [0, -12, 12, -24, 24, -36, 36, 48, 60].flatMap((rise) =>
-      [left + 7, left - 7 - width].map((from) => ({ from, to: from + width, y: top + rise, reach: 12 })));
-    const isInside = ({ from, to, y }) => from > plot.left && to < plot.right + 10 && y > plot.top - 4 && y < plot.bottom - 6;
-    const isFree = ({ from, to, y }) => taken.every((other) => to < other.from - 2 || from > other.to + 2 || Math.abs(y - other.y) >= other.reach);
+      [left + 7, left - 7 - width].map((from) => ({
+        from,
+        to: from + width,
+        y: top + rise,
+        reach: 12,
+      })),
+    );
+    const isInside = ({ from, to, y }) =>
+      from > plot.left && to < plot.right + 10 && y > plot.top - 4 && y < plot.bottom - 6;
+    const isFree = ({ from, to, y }) =>
+      taken.every(
+        (other) =>
+          to < other.from - 2 || from > other.to + 2 || Math.abs(y - other.y) >= other.reach,
+      );
     const place = places.find((place) => isInside(place) && isFree(place));
     if (!place) continue;
     taken.push(place);
-    const text = (more) => label(place.from, place.y, geneName(gene), { room: 120, "font-size": 11, ...more });
-    const leader = line([[left, top], [place.from > left ? place.from - 1 : place.to + 1, place.y]], SOFT, { "stroke-width": 0.6 });
-    plot.add(leader, text({ stroke: "#fff", "stroke-width": 3, "stroke-linejoin": "round", opacity: 0.8 }), text());
+    const text = (more) =>
+      label(place.from, place.y, geneName(gene), { room: 120, "font-size": 11, ...more });
+    const leader = line(
+      [
+        [left, top],
+        [place.from > left ? place.from - 1 : place.to + 1, place.y],
+      ],
+      SOFT,
+      { "stroke-width": 0.6 },
+    );
+    plot.add(
+      leader,
+      text({ stroke: "#fff", "stroke-width": 3, "stroke-linejoin": "round", opacity: 0.8 }),
+      text(),
+    );
   }
 }
 
@@ -69,84 +97,174 @@ function followPointer({ root }, points, open) {
   root.addEventListener("click", (event) => nearest(event) !== undefined && open(nearest(event)));
 }
 
-/** A range around 0 that holds every coloured point and nearly all the rest, so that a few wild
+/** A range around 0 that holds this share of the points and every coloured one, so that a few wild
  * estimates do not squeeze the plot. */
-function balanced(points, axis) {
-  const coloured = points.filter(({ colour }) => colour !== FAINT).map((point) => Math.abs(point[axis]));
-  const limit = Math.max(most(coloured), quantile(points.map((point) => Math.abs(point[axis])), 0.998));
+function balanced(points, axis, share = 0.998) {
+  const sizes = (some) => some.map((point) => Math.abs(point[axis]));
+  const limit = Math.max(
+    most(sizes(points.filter(({ colour }) => colour !== FAINT))),
+    quantile(sizes(points), share),
+  );
   return [-limit, limit];
 }
 
 /** A table's genes at `x(row)` and `y(row)`. */
-function pointsOf(table, x, y) {
-  const point = (gene, row) => ({ gene, x: x(row), y: y(row), colour: CALL_COLOURS[table.call(gene)] });
-  return Array.from(table.genes, point).filter(({ x, y }) => Number.isFinite(x) && Number.isFinite(y));
+function pointsOf(table, x, y, colourOf = (call) => CALL_COLOURS[call]) {
+  const point = (gene, row) => ({ gene, x: x(row), y: y(row), colour: colourOf(table.call(gene)) });
+  return Array.from(table.genes, point).filter(
+    ({ x, y }) => Number.isFinite(x) && Number.isFinite(y),
+  );
+}
+
+function volcanoAxes(points, title, share) {
+  const y = { title: "−log₁₀ p-value", values: points.map(({ y }) => y), grounded: true };
+  return { x: { title, values: balanced(points, "x", share) }, y };
+}
+
+function volcano(contrast, table) {
+  const [effects, ps] = [table.column("log2FoldChange"), table.column("pvalue")];
+  const points = pointsOf(
+    table,
+    (row) => effects[row],
+    (row) => log10p(ps[row]),
+  );
+  const isShared = table.has("posterior") && contrast.tested.length > 1;
+  return {
+    points,
+    axes: volcanoAxes(points, `log₂ fold change (${wording(contrast).unit})`),
+    title: "Volcano plot",
+    caption: isShared
+      ? "Positions come from this cell type alone. Colours draw on all cell types, so a gene low in the plot can be significant."
+      : `The higher a gene lies, the stronger the evidence${run.method === "ideas" ? " that its distribution differs" : ""}. The top genes are named.`,
+  };
+}
+
+function maPlot(contrast, table) {
+  const [means, effects] = [table.column("baseMean"), table.column("log2FoldChange")];
+  const points = pointsOf(
+    table,
+    (row) => means[row] || NaN,
+    (row) => effects[row],
+  );
+  const x = {
+    title: "Mean normalised count per sample",
+    values: points.map(({ x }) => x),
+    log: true,
+  };
+  return {
+    points,
+    axes: {
+      x,
+      y: { title: `log₂ fold change (${wording(contrast).unit})`, values: balanced(points, "y") },
+    },
+    title: "MA plot",
+    caption:
+      "The cloud should be centred on 0, and wider where counts are low. Arrowheads are genes beyond the axes.",
+  };
+}
+
+function spreadVolcano(contrast, table) {
+  const [effects, ps] = [table.column("log2DispersionRatio"), table.column("dispersionPvalue")];
+  const points = pointsOf(
+    table,
+    (row) => effects[row],
+    (row) => log10p(ps[row]),
+    (call) => (isInSpread(call) ? SPREAD : FAINT),
+  );
+  const legend = [
+    { label: "Changed in spread", colour: SPREAD },
+    { label: "No clear change in spread", colour: FAINT },
+  ];
+  return {
+    points,
+    axes: {
+      ...volcanoAxes(points, `log₂ change in spread (${wording(contrast).unit})`, 0.95),
+      legend,
+    },
+    isNamed: isInSpread,
+    title: "Volcano plot of the spread",
+    caption:
+      "The change in how much a sample's cells differ from one another, for genes with enough counts to tell.",
+  };
 }
 
 function clouds(contrast, table) {
-  const [names, { unit }] = [callNames(contrast), wording(contrast)];
-  const hasSpread = sum(table.histograms.dispersionPvalue?.bins ?? []) > 0;
-  const legend = ["up", "down", ...(hasSpread ? ["dispersion"] : []), "none"]
-    .map((call) => ({ label: names[call], colour: CALL_COLOURS[call] }));
-  const draw = (points, named, axes, text) => {
-    const plot = chart({ width: hasSpread ? 355 : 546, height: 270, legend, ...axes });
-    drawCloud(plot, points);
-    if (axes.x.log) plot.add(line([[plot.left, plot.y(0)], [plot.right, plot.y(0)]], SOFT, { "stroke-dasharray": "3 3" }));
-    nameFirst(plot, named);
-    followPointer(plot, points, (gene) => openGene(contrast, gene, table));
-    return figure(plot.root, { ...text, subject: `${table.name}, ${contrast.name}` });
-  };
-  const volcano = ([effect, p], isNamed, xTitle, text) => {
-    const [effects, ps] = [table.column(effect), table.column(p)];
-    const points = pointsOf(table, (row) => effects[row], (row) => log10p(ps[row]));
-    const x = { title: xTitle, values: balanced(points, "x") };
-    const y = { title: "−log₁₀ p-value", values: points.map(({ y }) => y), grounded: true };
-    return draw(points, points.filter(({ gene }) => isNamed(table.call(gene))), { x, y }, text);
-  };
-
-  const isInMean = (call) => call !== "dispersion" && (call !== "none" || table.tally.significant === 0);
-  const effectTitle = `log₂ fold change (${unit})`;
-  const [means, effects] = [table.column("baseMean"), table.column("log2FoldChange")];
-  const points = pointsOf(table, (row) => means[row] || NaN, (row) => effects[row]);
-  const axes = {
-    x: { title: "Mean normalised count per sample", values: points.map(({ x }) => x), log: true },
-    y: { title: effectTitle, values: balanced(points, "y") },
-  };
-  const isShared = table.has("posterior") && contrast.tested.length > 1;
+  const names = callNames(contrast);
+  const legend = ["up", "down", ...(table.tally.dispersion ? ["dispersion"] : []), "none"].map(
+    (call) => ({ label: names[call], colour: CALL_COLOURS[call] }),
+  );
+  const isInMean = (call) =>
+    call !== "dispersion" && (call !== "none" || table.tally.significant === 0);
+  const kinds = [volcano, maPlot, ...(table.testsSpread ? [spreadVolcano] : [])];
+  const width = table.testsSpread ? 355 : 546;
   return sideBySide(
-    volcano(["log2FoldChange", "pvalue"], isInMean, effectTitle, {
-      title: "Volcano plot",
-      caption: isShared
-        ? "Positions come from this cell type alone. Colours draw on all cell types, so a gene low in the plot can be significant."
-        : "The higher a gene lies, the stronger the evidence. The top genes are named.",
+    kinds.map((kind) => {
+      const { points, axes, isNamed = isInMean, ...text } = kind(contrast, table);
+      const plot = chart({
+        width,
+        height: 270,
+        legend,
+        legendHeight: table.testsSpread ? 34 : 0,
+        ...axes,
+      });
+      drawCloud(plot, points);
+      if (kind === maPlot)
+        plot.add(
+          line(
+            [
+              [plot.left, plot.y(0)],
+              [plot.right, plot.y(0)],
+            ],
+            SOFT,
+            { "stroke-dasharray": "3 3" },
+          ),
+        );
+      nameFirst(
+        plot,
+        points.filter(({ gene }) => isNamed(table.call(gene))),
+      );
+      followPointer(plot, points, (gene) => openGene(contrast, gene, table));
+      return figure(plot.root, { ...text, subject: `${table.name}, ${contrast.name}` });
     }),
-    draw(points, points.filter(({ gene }) => isInMean(table.call(gene))), axes, {
-      title: "MA plot",
-      caption: "The cloud should be centred on 0, and wider where counts are low. Arrowheads are genes beyond the axes.",
-    }),
-    hasSpread &&
-      volcano(["log2DispersionRatio", "dispersionPvalue"], (call) => /dispersion|both/.test(call), `log₂ change in spread (${unit})`, {
-        title: "Volcano plot of the spread",
-        caption: "The change in how much a sample's cells differ from one another, for genes with enough counts to tell.",
-      }),
   );
 }
 
 /** The test statistics of two cell types against each other. */
 function pairCloud(contrast, first, second) {
   const statistics = (table) => {
-    const [all, effects, errors] = [new Float64Array(run.genes.length).fill(NaN), table.column("log2FoldChange"), table.column("lfcSE")];
+    const [all, effects, errors] = [
+      new Float64Array(run.genes.length).fill(NaN),
+      table.column("log2FoldChange"),
+      table.column("lfcSE"),
+    ];
     table.genes.forEach((gene, row) => (all[gene] = effects[row] / errors[row]));
     return all;
   };
   const [xs, ys] = [statistics(first), statistics(second)];
   const colours = [FAINT, PALETTE[4], INK];
-  const points = Array.from(first.genes, (gene) => ({ gene, x: xs[gene], y: ys[gene], colour: colours[first.isCalled(gene) + second.isCalled(gene)] }))
+  const points = Array.from(first.genes, (gene) => ({
+    gene,
+    x: xs[gene],
+    y: ys[gene],
+    colour: colours[first.isCalled(gene) + second.isCalled(gene)],
+  }))
     .filter(({ x, y }) => Number.isFinite(x + y))
     .sort((a, b) => (a.colour === INK) - (b.colour === INK));
-  const legend = ["Significant in neither", "in one", "in both"].map((label, at) => ({ label, colour: colours[at] }));
-  const axis = (table, name) => ({ title: `Statistic in ${table.name}`, values: balanced(points, name) });
-  const plot = chart({ width: 420, height: 290, legend, x: axis(first, "x"), y: axis(second, "y") });
+  const legend = ["Significant in neither", "in one", "in both"].map((label, at) => ({
+    label,
+    colour: colours[at],
+  }));
+  const axis = (table, name) => ({
+    title: `Statistic in ${table.name}`,
+    values: balanced(points, name),
+  });
+  const plot = chart({
+    width: 420,
+    height: 290,
+    legend,
+    x: axis(first, "x"),
+    y: axis(second, "y"),
+  });
   drawCloud(plot, points);
   followPointer(plot, points, (gene) => openGene(contrast, gene, first));
   const isThinned = thinning(first) || thinning(second);
@@ -157,4 +275,3 @@ function pairCloud(contrast, first, second) {
       ${isThinned ? "Only genes that this file holds for both are drawn, and those are mostly the strongest." : ""}`,
   });
 }
-

@@ -1,6 +1,7 @@
 // Reads what report/*.rs packed. A block is decoded when it is first needed.
 
 const run = JSON.parse(document.getElementById("data").textContent);
+if (!run.options.cell_type && run.cellTypes.length === 1) run.cellTypes[0].name = "all cells";
 
 function decode(element) {
   const text = atob(element.textContent);
@@ -26,6 +27,7 @@ class Table {
   constructor(about, element) {
     Object.assign(this, about);
     this.name = run.cellTypes[about.cellType].name;
+    this.testsSpread = about.histograms.dispersionPvalue?.bins.some(Boolean) ?? false;
     this.#element = element;
   }
 
@@ -127,4 +129,3 @@ function quantile(values, share) {
   const at = share * (sorted.length - 1);
   return (sorted[Math.floor(at)] + sorted[Math.ceil(at)]) / 2;
 }
-

@@ -16,7 +16,8 @@ function replace(element, ...children) {
 }
 
 /** An attribute whose value is a function is a listener. */
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -32,12 +33,20 @@ const dot = (colour) => html("span", { class: "dot", style: `background:${colour
 /** A labelled menu, which passes the position of the chosen name. One name needs no menu. */
 function menu(label, names, chosen, choose) {
   const options = names.map((name, at) => html("option", { selected: at === chosen }, name));
-  const select = html("select", { "aria-label": label, change: () => choose(select.selectedIndex) }, options);
+  const select = html(
+    "select",
+    { "aria-label": label, change: () => choose(select.selectedIndex) },
+    options,
+  );
   return names.length > 1 && html("label", {}, `${label} `, select);
 }
 
 function grid(heads, rows, attributes = {}) {
-  const body = html("tbody", {}, rows.map((cells) => html("tr", {}, cells)));
+  const body = html(
+    "tbody",
+    {},
+    rows.map((cells) => html("tr", {}, cells)),
+  );
   const table = html("table", attributes, html("thead", {}, html("tr", {}, heads)), body);
   return html("div", { class: "scroll" }, table);
 }
@@ -49,16 +58,32 @@ function folded(title, build) {
   return details;
 }
 
+/** The first few items, and the rest on request. */
+function shortList(items, shown) {
+  const list = (some) =>
+    html(
+      "ul",
+      {},
+      some.map((item) => html("li", {}, item)),
+    );
+  if (items.length <= shown + 1) return list(items);
+  return [
+    list(items.slice(0, shown)),
+    folded(`${items.length - shown} more`, () => list(items.slice(shown))),
+  ];
+}
+
 /** Redraws a section, and keeps the keyboard on the control that was just used. */
 function redraw(id, ...children) {
   const name = (control) => control.getAttribute("aria-label") ?? control.textContent;
   const used = byId(id).contains(document.activeElement) && name(document.activeElement);
   const all = replace(byId(id), children).querySelectorAll("select, button");
-  Array.from(all).find((control) => name(control) === used)?.focus({ preventScroll: true });
+  Array.from(all)
+    .find((control) => name(control) === used)
+    ?.focus({ preventScroll: true });
 }
 
 function goTo(id) {
   byId(id).focus({ preventScroll: true });
   byId(id).scrollIntoView();
 }
-

@@ -25,9 +25,15 @@ function showContrast(contrast) {
   showQuality(contrast, table);
 }
 
-const firstTested = Math.max(0, contrasts.findIndex(({ tested }) => tested.length > 0));
+const firstTested = Math.max(
+  0,
+  contrasts.findIndex(({ tested }) => tested.length > 0),
+);
 const contrastNames = contrasts.map(({ name }) => name);
-replace(byId("contrast"), menu("Comparison", contrastNames, firstTested, (at) => showContrast(contrasts[at])));
+replace(
+  byId("contrast"),
+  menu("Comparison", contrastNames, firstTested, (at) => showContrast(contrasts[at])),
+);
 listenToSearch((gene) => openGene(shownContrast, gene));
 showContrast(contrasts[firstTested]);
 showMethods();

@@ -4,7 +4,8 @@ const MATCHES = 8;
 
 /** 3 if a name of the gene is `text`, which is in lower case; 2 if one starts so; 1 if one holds it. */
 function closeness(gene, text) {
-  const score = (name = "") => (name === text ? 3 : name.startsWith(text) ? 2 : +name.includes(text));
+  const score = (name = "") =>
+    name === text ? 3 : name.startsWith(text) ? 2 : +name.includes(text);
   return Math.max(score(run.genes[gene].toLowerCase()), score(run.symbols?.[gene]?.toLowerCase()));
 }
 
@@ -22,13 +23,20 @@ function listenToSearch(open) {
     open(gene);
   };
   const draw = () => {
-    const option = (gene, at) => html(
-      "li",
-      // The press must not take the focus, which would close the list before the click.
-      { id: `match-${at}`, role: "option", "aria-selected": `${at === active}`, mousedown: (event) => event.preventDefault(), click: () => choose(gene) },
-      geneName(gene),
-      geneName(gene) !== run.genes[gene] && html("span", { class: "note" }, run.genes[gene]),
-    );
+    const option = (gene, at) =>
+      html(
+        "li",
+        // The press must not take the focus, which would close the list before the click.
+        {
+          id: `match-${at}`,
+          role: "option",
+          "aria-selected": `${at === active}`,
+          mousedown: (event) => event.preventDefault(),
+          click: () => choose(gene),
+        },
+        geneName(gene),
+        geneName(gene) !== run.genes[gene] && html("span", { class: "note" }, run.genes[gene]),
+      );
     replace(list, matches.length ? matches.map(option) : html("li", {}, "No gene has such a name"));
     input.setAttribute("aria-activedescendant", matches.length ? `match-${active}` : "");
   };
@@ -36,8 +44,14 @@ function listenToSearch(open) {
     const text = input.value.trim().toLowerCase();
     const scores = run.genes.map((_, gene) => closeness(gene, text));
     const isExact = (gene) => [run.genes[gene], geneName(gene)].includes(input.value.trim());
-    matches = range(scores.length).filter((gene) => scores[gene] > 0)
-      .sort((a, b) => scores[b] - scores[a] || (scores[a] === 3 && isExact(b) - isExact(a)) || geneName(a).length - geneName(b).length)
+    matches = range(scores.length)
+      .filter((gene) => scores[gene] > 0)
+      .sort(
+        (a, b) =>
+          scores[b] - scores[a] ||
+          (scores[a] === 3 && isExact(b) - isExact(a)) ||
+          geneName(a).length - geneName(b).length,
+      )
       .slice(0, MATCHES);
     active = 0;
     draw();
@@ -55,4 +69,3 @@ function listenToSearch(open) {
   });
   input.addEventListener("blur", () => expand(false));
 }
-

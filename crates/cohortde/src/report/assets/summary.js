@@ -1,4 +1,4 @@
-// The first screen: what was compared and found, and what was left out. Also the last: the methods.
+// The first screen: what was compared and found, and what was left out.
 
 function calledGenes(contrast) {
   const genes = new Set();
@@ -12,20 +12,33 @@ function answer(contrast) {
   if (contrast.tested.length === 0) return "No cell type could test this comparison.";
   const [genes, types] = [calledGenes(contrast), contrast.tested.length];
   const subject = html("strong", {}, genes ? counted(genes, "gene") : "No gene");
-  const place = types === 1 ? `in ${contrast.tested[0].name}` : `in ${genes ? "at least one" : "any"} of ${types} cell types`;
+  const place =
+    types === 1
+      ? `in ${contrast.tested[0].name}`
+      : `in ${genes ? "at least one" : "any"} of ${types} cell types`;
   const where = cellTypes.length > 1 ? ` ${place}` : "";
-  return [subject, ` ${genes > 1 ? "show" : "shows"} ${wording(contrast).finding}${where}, ${threshold(contrast)}.`];
+  return [
+    subject,
+    ` ${genes > 1 ? "show" : "shows"} ${wording(contrast).finding}${where}, ${threshold(contrast)}.`,
+  ];
 }
 
 /** Who was compared, and how. */
 function setting(contrast) {
   const { names, of } = contrast.groups;
   const samples = range(of.length).filter((sample) => of[sample] !== null);
-  const sizes = names.map((name, group) => `${whole(of.filter((own) => own === group).length)} ${name}`);
+  const sizes = names.map(
+    (name, group) => `${whole(of.filter((own) => own === group).length)} ${name}`,
+  );
   const split = names.length > 1 && names.length <= 6 ? ` (${sizes.reverse().join("; ")})` : "";
-  const donors = run.donors && counted(new Set(samples.map((sample) => run.donors.of[sample])).size, "donor");
-  const cells = hasCells && counted(sum(cellTypes.map((cellType) => comparedCells(cellType, contrast))), "cell");
-  const others = run.variables.filter((_, at) => !contrast.variables.includes(at)).map(({ name }) => name);
+  const donors =
+    run.donors && counted(new Set(samples.map((sample) => run.donors.of[sample])).size, "donor");
+  const cells =
+    hasCells &&
+    counted(sum(cellTypes.map((cellType) => comparedCells(cellType, contrast))), "cell");
+  const others = run.variables
+    .filter((_, at) => !contrast.variables.includes(at))
+    .map(({ name }) => name);
   const rest = of.length - samples.length;
   return [
     `Based on ${cells ? `${cells} in ` : "the summed counts of "}${counted(samples.length, "sample")}${split}`,
@@ -45,7 +58,9 @@ const comparedCells = (cellType, { groups }) =>
 
 function tallies(contrast) {
   const names = callNames(contrast);
-  const kinds = contrast.overall ? [] : ["up", "down", ...(testsSpread(contrast) ? ["dispersion"] : [])];
+  const kinds = contrast.overall
+    ? []
+    : ["up", "down", ...(testsSpread(contrast) ? ["dispersion"] : [])];
   const longest = Math.max(1, most(contrast.tables.map(({ tally }) => tally.significant)));
   const row = (table) => {
     const { tally, name } = table;
@@ -55,11 +70,18 @@ function tallies(contrast) {
     const sizes = [cell(samples), hasCells && cell(comparedCells(cellType, contrast))];
     if (tally.tested === 0) {
       const reasons = table.untested.map(({ reason }) => reason).join("; ");
-      const why = html("td", { colspan: kinds.length + 3, class: "text note" }, `Not tested: ${reasons}`);
+      const why = html(
+        "td",
+        { colspan: kinds.length + 3, class: "text note" },
+        `Not tested: ${reasons}`,
+      );
       return [html("th", { scope: "row" }, name), sizes, why];
     }
-    const parts = kinds.length ? kinds.map((kind) => [tally[kind], kind]) : [[tally.significant, "differs"]];
-    const part = ([count, kind]) => html("span", { style: `width:${(100 * count) / longest}%;background:${CALL_COLOURS[kind]}` });
+    const parts = kinds.length
+      ? kinds.map((kind) => [tally[kind], kind])
+      : [[tally.significant, "differs"]];
+    const part = ([count, kind]) =>
+      html("span", { style: `width:${(100 * count) / longest}%;background:${CALL_COLOURS[kind]}` });
     const open = () => (showCellType(contrast, table), goTo("genes"));
     return [
       html("th", { scope: "row" }, link(name, open)),
@@ -70,23 +92,28 @@ function tallies(contrast) {
       html("td", {}, html("div", { class: "bar" }, parts.map(part))),
     ];
   };
-  const plain = ["Cell type", "Samples", hasCells && "Cells", "Genes tested", "Significant"].filter(Boolean);
+  const plain = ["Cell type", "Samples", hasCells && "Cells", "Genes tested", "Significant"].filter(
+    Boolean,
+  );
   const heads = [...plain, ...kinds.map((kind) => [dot(CALL_COLOURS[kind]), names[kind]])];
-  return grid([heads.map((head) => html("th", {}, head)), html("th", { "aria-label": "Significant genes, as a bar" })], contrast.tables.map(row), { id: "tallies" });
-}
-
-/** The first few items, and the rest on request. */
-function shortList(items, shown) {
-  const list = (some) => html("ul", {}, some.map((item) => html("li", {}, item)));
-  if (items.length <= shown + 1) return list(items);
-  return [list(items.slice(0, shown)), folded(`${items.length - shown} more`, () => list(items.slice(shown)))];
+  // In a long list, the cell types with the most to show come first.
+  const order = (a, b) =>
+    contrast.tables.length > 12 ? b.tally.significant - a.tally.significant : 0;
+  return grid(
+    [
+      heads.map((head) => html("th", {}, head)),
+      html("th", { "aria-label": "Significant genes, as a bar" }),
+    ],
+    [...contrast.tables].sort(order).map(row),
+    { id: "tallies" },
+  );
 }
 
 function leftOut(contrast) {
   const items = run.log.left_out.map(({ unit, count, reason, names }) => {
     const text = `${counted(count, unit.replace("_", " "))}: ${reason}`;
     if (names.length <= 12) return names.length ? `${text} (${names.join(", ")}).` : `${text}.`;
-    return [`${text}.`, folded("Which?", () => html("p", {}, names.join(", ")))];
+    return [`${text}. `, folded("Which?", () => html("p", {}, names.join(", ")))];
   });
   const untested = new Map();
   for (const { reason, genes } of contrast.tested.flatMap((table) => table.untested)) {
@@ -98,7 +125,10 @@ function leftOut(contrast) {
     return `${from}${counted(most(counts), "gene")}${contrast.tested.length > 1 ? " per cell type" : ""}: ${reason}.`;
   });
   const all = [...genes, ...items];
-  return [html("h3", {}, "Left out"), all.length ? shortList(all, 8) : note("Nothing was left out.")];
+  return [
+    html("h3", {}, "Left out"),
+    all.length ? shortList(all, 8) : note("Nothing was left out."),
+  ];
 }
 
 function showSummary(contrast) {
@@ -108,43 +138,29 @@ function showSummary(contrast) {
     html("h1", {}, contrast.name),
     html("p", { class: "lede" }, answer(contrast)),
     html("p", {}, setting(contrast)),
+    contrasts.length > 1 &&
+      note(
+        `This is one of ${contrasts.length} comparisons. The menu at the top of the page has the others.`,
+      ),
     tallies(contrast),
     testsSpread(contrast) &&
       note(`“Spread only” genes changed in how much cells differ from one another (their dispersion), with no
         clear change in mean. Doublets, or a shift among subtypes of a cell type, also change the spread.`),
-    run.method === "ideas" && !contrast.overall &&
+    run.method === "ideas" &&
+      !contrast.overall &&
       note(`This method tests the whole distribution. The direction is that of the mean, which need not be
         what changed.`),
-    run.method === "scdetect" && !contrast.overall &&
+    run.method === "scdetect" &&
+      !contrast.overall &&
       note(`This method treats the cell types as independent evidence, although they come from the same donors,
         so more of its calls may be false than their probabilities suggest.`),
     contrast.tested.length > 0 &&
-      note(found
-        ? cellTypes.length > 1 && "More cells and samples give more power, so the counts do not rank cell types by how much they changed."
-        : "That is no proof that nothing changes: small changes need more donors."),
-    contrasts.length > 1 && note(`This is one of ${contrasts.length} comparisons. The menu at the top of the page has the others.`),
+      note(
+        found
+          ? cellTypes.length > 1 &&
+              "More cells and samples give more power, so the counts do not rank cell types by how much they changed."
+          : "Finding no gene is no proof that nothing changes: small changes need more donors. See also the notes under “Can I trust it?”.",
+      ),
     leftOut(contrast),
   );
 }
-
-function showMethods() {
-  const { text, references } = run.methods;
-  const paragraph = html("div", { id: "paragraph" }, html("p", {}, text), shortList(references, Infinity));
-  const copy = async ({ target }) => {
-    getSelection().selectAllChildren(paragraph);
-    const written = navigator.clipboard?.writeText([text, "", ...references].join("\n")) ?? Promise.reject();
-    target.textContent = await written.then(() => "Copied", () => "Selected; copy with the keyboard");
-  };
-  const shown = (value) => (value.column ? `${value.column}=${value.values}` : value);
-  const option = ([name, value]) => [`--${name.replaceAll("_", "-")}`, value === true ? "" : [value].flat().map(shown).join(", ")];
-  const facts = [["Input", run.inputs.join(", ")], ["cohortde", run.version], ...Object.entries(run.options).map(option)];
-  redraw(
-    "methods",
-    controls(html("h2", {}, "Methods"), button("Copy", copy)),
-    paragraph,
-    html("h3", {}, "This run"),
-    html("dl", {}, facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value || "yes")))),
-    shortList(run.log.notes.map((text) => `${capital(text)}.`), 12),
-  );
-}
-

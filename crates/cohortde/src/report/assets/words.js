@@ -21,6 +21,9 @@ function digits(value) {
 // No method knows a probability to be exactly 0 or 1.
 const pValue = (value) => (value < 1e-300 ? "< 1e−300" : digits(value));
 const qValue = (value) => (run.method === "joint" && value < 1e-10 ? "< 1e−10" : pValue(value));
+// A shrunk effect can be vanishingly small. Per unit of a number, though, a small effect may matter.
+const isPerUnit = contrasts.some(({ groups }) => groups.number !== null);
+const shrunk = (value) => (!isPerUnit && Math.abs(value) < 0.001 ? "≈ 0" : digits(value));
 const probability = (value) => (value >= 0.9995 ? "> 0.999" : digits(value));
 
 /** The columns of results.tsv that the page shows. `falling` ones sort from the largest down. */
@@ -32,7 +35,7 @@ const COLUMNS = {
   padj: { label: "Adjusted p-value", format: pValue },
   log2FoldChangeShrunk: {
     label: `log₂ fold change, ${cellTypes.length > 1 ? "after sharing" : "shrunk"}`,
-    format: digits,
+    format: shrunk,
     falling: true,
   },
   log2DispersionRatio: { label: "log₂ change in spread", format: digits, falling: true },
@@ -46,10 +49,11 @@ const measure = (contrast) => ["qvalue", "posterior", "padj"].find(contrast.has)
 
 /** The columns worth showing: an adjusted p-value that decides nothing would only confuse. */
 const shownColumns = (contrast) =>
-  Object.keys(COLUMNS).filter((name) => contrast.has(name) && (name !== "padj" || measure(contrast) === name));
+  Object.keys(COLUMNS).filter(
+    (name) => contrast.has(name) && (name !== "padj" || measure(contrast) === name),
+  );
 
-const testsSpread = (contrast) =>
-  contrast.tested.some((table) => sum(table.histograms.dispersionPvalue?.bins ?? []) > 0);
+const testsSpread = (contrast) => contrast.tested.some((table) => table.testsSpread);
 
 /** What makes a gene significant, to follow a statement. */
 function threshold(contrast) {
@@ -88,7 +92,10 @@ function wording(contrast) {
     case "interaction":
       return { ...plain, finding: interaction };
     default:
-      return { ...plain, finding: names.length > 1 ? interaction : `a difference among the levels of ${names[0]}` };
+      return {
+        ...plain,
+        finding: names.length > 1 ? interaction : `a difference among the levels of ${names[0]}`,
+      };
   }
 }
 
@@ -100,11 +107,13 @@ function callNames(contrast) {
     up,
     down,
     dispersion: "Spread only",
-    "up both": `${up}, and spread`,
-    "down both": `${down}, and spread`,
+    "up both": `${up}; spread too`,
+    "down both": `${down}; spread too`,
     differs: "Differs",
   };
 }
+
+const isInSpread = (call = "") => call === "dispersion" || call.endsWith("both");
 
 /** Says so where the report holds only part of a table. */
 function thinning(table) {
@@ -112,4 +121,3 @@ function thinning(table) {
   return `To keep this file small, it holds the ${whole(table.whole)} strongest of the
     ${whole(table.tally.tested)} tested genes and a sample of the others; results.tsv has them all.`;
 }
-
