@@ -68,6 +68,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return usage.exit_code() as u8;
         }
     };
+    // Each input stays open, and a study may have more files than the usual soft limit. If it
+    // cannot be raised, opening a file says so.
+    let _ = rlimit::increase_nofile_limit(1 << 16);
     let progress = Progress::new();
     let outcome = command.execute(&progress);
     progress.clear();

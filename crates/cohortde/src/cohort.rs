@@ -52,7 +52,11 @@ impl Cohort {
             let is_factor = options.categorical.contains(name)
                 || metadata.is_factor(name)
                 || question.names_levels_of(name, &options.reference);
-            metadata.per_sample(name, grouping, &used)?.into_variable(name, is_factor)
+            let labels = metadata.per_sample(name, grouping, &used)?;
+            if !options.categorical.contains(name) {
+                labels.check_spellings(name)?;
+            }
+            labels.into_variable(name, is_factor)
         };
         let mut variables: Vec<_> =
             question.formula.variables().iter().map(read).collect::<Result<_>>()?;

@@ -59,6 +59,9 @@ mod study;
 
 mod summarize;
 
+#[cfg(test)]
+mod tests;
+
 pub use analysis::{Analysis, Distances, Tally, Tests, Values};
 pub use cohort::{CellType, Cohort};
 pub use cohortde_core::expression::{Curve, Expression, Level};

@@ -1,11 +1,13 @@
 //! The inputs as samples and cell types, and their summaries.
 
+use std::collections::BTreeSet;
+
 use cohortde_core::design::listed;
 use cohortde_core::summary::{Summary, Wanted};
 
 use crate::gather::Cells;
 use crate::input::{Genes, HEADER, Inputs, Kind, Settings, pooled};
-use crate::metadata::{FILE, Grouping, Metadata};
+use crate::metadata::{FILE, Group, Grouping, Labels, Metadata};
 use crate::{Error, Log, Monitor, Options, Result};
 
 /// Where the counts are.
@@ -74,6 +76,7 @@ impl<'a> Study<'a> {
             let (mut cells, genes) = inputs.cells(&options, log)?;
             let mut grouping = Grouping::new(&metadata, &options, |_| 1, log)?;
             cells.depths = grouping.depths.take();
+            note_spanning(&grouping, metadata.files(), log);
             (grouping, genes, Counts::Cells(cells))
         } else {
             let (rows, genes) = inputs.match_summed(summed, &options, log)?;
@@ -144,6 +147,22 @@ impl<'a> Study<'a> {
             summaries.push(summary);
         }
         Ok(summaries)
+    }
+}
+
+/// Says which samples span inputs, in case two inputs use one label for different samples.
+fn note_spanning(Grouping { groups, samples, .. }: &Grouping, files: &Labels, log: &mut Log) {
+    let (mut first, mut spanning) = (vec![None; samples.len()], BTreeSet::new());
+    for Group { sample, rows, .. } in groups {
+        for file in [rows[0], rows[rows.len() - 1]].map(|row| files.code(row)) {
+            if *first[*sample].get_or_insert(file) != file {
+                spanning.insert(&samples[*sample]);
+            }
+        }
+    }
+    if !spanning.is_empty() {
+        let names = listed(&Vec::from_iter(spanning));
+        log.note(format!("these samples have cells from several inputs: {names}"));
     }
 }
 

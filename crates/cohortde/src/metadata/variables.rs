@@ -73,6 +73,16 @@ impl Metadata<'_> {
 }
 
 impl Labels {
+    /// Refuses levels that differ only in case, which are more often a slip than two groups.
+    pub fn check_spellings(&self, name: &str) -> Result<()> {
+        let is_slip = |pair: &&[String]| pair[0].to_lowercase() == pair[1].to_lowercase();
+        let Some([one, other]) = self.levels.windows(2).find(is_slip) else { return Ok(()) };
+        Err(Error::Data(format!(
+            "'{name}' has both '{one}' and '{other}'; spell them alike, or keep them apart with \
+             --categorical {name}"
+        )))
+    }
+
     /// A number if every label spells one, unless `as_factor`; else a factor. NaN is missing.
     pub fn into_variable(self, name: &str, as_factor: bool) -> Result<Variable> {
         let numbers = match Reading::of(&self.levels) {
