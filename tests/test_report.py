@@ -130,12 +130,15 @@ def test_the_page_shows_the_numbers_of_the_table(report, method):
     expect(page.locator("#tallies tr", has_text="well only")).to_contain_text("Not tested")
 
     rows = results[results["cell_type"] == "T"].set_index("symbol")
-    for typed, symbol in [("sym25", "Sym25"), ("ID399", "Sym399")]:
+    for typed, symbol in [("sym5", "Sym5"), ("SYM25", "Sym25"), ("ID399", "Sym399")]:
         find(page, typed)
         expect(page.locator("#gene h2")).to_contain_text(symbol)
         expect(page.locator("#gene h2")).to_be_in_viewport()
         page.locator("#gene").get_by_label("Cell type", exact=True).select_option("T")
-        check_numbers(page.locator("#gene"), rows.loc[symbol])
+        if rows.loc[symbol, "status"] == "ok":
+            check_numbers(page.locator("#gene"), rows.loc[symbol])
+        else:
+            expect(page.locator("#gene")).to_contain_text("Not tested in T: ")
 
     page.locator("#tallies").get_by_role("button", name="T", exact=True).click()
     page.get_by_label("Show", exact=True).select_option("Significant")
@@ -213,6 +216,16 @@ def test_every_contrast_of_a_design_is_drawn(report, design):
         own = results[(results["contrast"] == name) & (results["cell_type"] == cell_type)]
         check_numbers(row, own.set_index("symbol").loc[row.locator("th").inner_text()])
         assert page.locator("#gene .sample").count() >= 4
+
+
+def test_a_summary_file_gives_the_same_plots_as_the_cells(report, study, tmp_path):
+    page, _ = report(*GROUPS)
+    from_cells = page.locator("#gene").inner_html()
+    summary = tmp_path / "summary.h5ad"
+    columns = ["--sample", "sample", "--cell-type", "type", "--gene-names", "symbol"]
+    subprocess.run([PROGRAM, "summarize", study, *columns, "--out", summary], check=True)
+    report(*GROUPS, inputs=[summary])
+    assert page.locator("#gene").inner_html() == from_cells
 
 
 def test_summed_counts_have_means_and_no_distributions(report, study, tmp_path):

@@ -39,9 +39,12 @@ fn a_tight_budget_keeps_the_strongest_and_the_named_genes() {
     let named = *rank::ranked(&analysis.tests[0]).last().unwrap();
     analysis.options.plot_genes = vec![analysis.cohort.genes[named].clone()];
     let choice = Choice::new(&analysis, Budget { rows: 240, levels: 0 });
-    for (at, tests) in analysis.tests.iter().enumerate() {
+    // The rarest cell type has too few cells to be tested, and leaves its share to the others.
+    assert_eq!(analysis.cohort.testable(0).count(), 5);
+    for (at, ..) in analysis.cohort.testable(0) {
+        let tests = &analysis.tests[at];
         let (ranked, (rows, whole)) = (&choice.ranked[at], choice.rows(at, tests));
-        assert!(rows.len() < 100 && whole >= 30 && rows[..whole] == ranked[..whole]);
+        assert!(rows.len() < 100 && whole == 36 && rows[..whole] == ranked[..whole]);
         let featured = choice.leading[0].iter().chain([&named]);
         assert!(featured.filter(|gene| ranked.contains(gene)).all(|gene| rows.contains(gene)));
         let plotted = &choice.plotted[tests.cell_type];
