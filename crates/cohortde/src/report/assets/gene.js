@@ -2,11 +2,12 @@
 
 function verdict(contrast, table, gene) {
   const [call, values] = [table.call(gene), table.values(gene)];
-  if (!call) return `Not tested in ${table.name}: ${table.reason(gene)}.`;
+  const where = cellTypes.length > 1 ? ` in ${table.name}` : "";
+  if (!call) return `Not tested${where}: ${table.reason(gene)}.`;
   const lead = html(
     "strong",
     {},
-    `${call === "none" ? "Not significant" : "Significant"} in ${table.name}.`,
+    `${call === "none" ? "Not significant" : "Significant"}${where}.`,
   );
   if (!values)
     return [lead, " Its numbers are in results.tsv; they were left out to keep this file small."];
