@@ -3,6 +3,8 @@
 pub mod nodes;
 pub mod spread;
 
+use multiversion::multiversion;
+
 use crate::cells::Patch;
 use crate::nb;
 
@@ -82,21 +84,32 @@ impl Summary {
 }
 
 /// Per gene, the summed counts and the number of cells with a count.
+#[multiversion(targets = "simd")]
 fn sums(patch: Patch) -> Result<(Vec<u32>, Vec<u32>), TooManyCounts> {
     // One addition serves both: the low half counts cells, and the high half sums.
-    let mut packed = vec![0_u64; patch.genes];
-    let mut overflowed = false;
-    for (&gene, &count) in patch.counts.indices.iter().zip(&patch.counts.values) {
-        let slot = &mut packed[gene as usize];
-        let (sum, carry) = slot.overflowing_add(u64::from(whole(count)) << 32 | 1);
-        *slot = sum;
-        overflowed |= carry;
+    let (mut packed, mut steps, mut total) = (vec![0_u64; patch.genes], [0; RUN], 0_u64);
+    for (genes, values) in patch.counts.indices.chunks(RUN).zip(patch.counts.values.chunks(RUN)) {
+        let mut partial = 0;
+        for (step, &count) in steps.iter_mut().zip(values) {
+            *step = u64::from(whole(count)) << 32 | 1;
+            partial += whole(count);
+        }
+        total += u64::from(partial);
+        for (&gene, &step) in genes.iter().zip(&steps) {
+            packed[gene as usize] = packed[gene as usize].wrapping_add(step);
+        }
     }
-    if overflowed {
+    // A sum that overflowed leaves the genes short of the total.
+    if packed.iter().map(|both| both >> 32).sum::<u64>() != total {
         return Err(TooManyCounts);
     }
-    Ok(packed.iter().map(|&both| ((both >> 32) as u32, both as u32)).unzip())
+    let half = |shift: u32| packed.iter().map(|both| (both >> shift) as u32).collect();
+    Ok((half(32), half(0)))
 }
+
+/// Entries are taken this many at a time, so that the arithmetic on them is vector code in a loop
+/// of its own, apart from the look-ups by gene.
+const RUN: usize = 128;
 
 /// The largest count that one cell may have for one gene.
 pub const MAX_COUNT: f32 = ((1 << 23) - 1) as f32;
@@ -105,4 +118,14 @@ pub const MAX_COUNT: f32 = ((1 << 23) - 1) as f32;
 #[inline(always)]
 pub fn whole(count: f32) -> u32 {
     (count + (MAX_COUNT + 1.0)).to_bits() & MAX_COUNT as u32
+}
+
+#[test]
+fn a_sum_past_the_limit_is_refused() {
+    let summed = |cells: usize| {
+        let counts = crate::cells::Block::from_dense(vec![[1.0, MAX_COUNT]; cells]);
+        sums(Patch { counts: &counts, genes: 2, depths: &[] }).ok()
+    };
+    assert_eq!(summed(512), Some((vec![512, 512 * MAX_COUNT as u32], vec![512, 512])));
+    assert_eq!(summed(513), None);
 }

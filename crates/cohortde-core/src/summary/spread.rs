@@ -5,6 +5,7 @@
 
 use multiversion::multiversion;
 
+use super::RUN;
 use super::nodes::Nodes;
 use crate::cells::Patch;
 
@@ -63,12 +64,20 @@ pub fn estimate(patch: Patch, counts: &[u32]) -> Vec<Spread> {
 
     // What a count adds to the w²μ² that a zero would give.
     let mut added = vec![0.0_f32; patch.genes];
+    let (mut gathered, mut steps) = ([[0.0; 2]; RUN], [0.0; RUN]);
     for ((genes, values), &depth) in patch.counts.lines().zip(patch.depths) {
-        for (&gene, &y) in genes.iter().zip(values) {
-            let [rate, inverse] = terms[gene as usize];
-            let mean = rate * depth as f32;
-            let w = 1.0 / (1.0 + 0.5 * mean);
-            added[gene as usize] += w * w * y * (y - 2.0 * mean - 1.0 + w * mean * inverse);
+        for (genes, values) in genes.chunks(RUN).zip(values.chunks(RUN)) {
+            for (own, &gene) in gathered.iter_mut().zip(genes) {
+                *own = terms[gene as usize];
+            }
+            for ((step, &[rate, inverse]), &y) in steps.iter_mut().zip(&gathered).zip(values) {
+                let mean = rate * depth as f32;
+                let w = 1.0 / (1.0 + 0.5 * mean);
+                *step = w * w * y * (y - 2.0 * mean - 1.0 + w * mean * inverse);
+            }
+            for (&gene, step) in genes.iter().zip(&steps) {
+                added[gene as usize] += step;
+            }
         }
     }
     spread.iter_mut().zip(added).for_each(|(spread, added)| spread.excess += added);
