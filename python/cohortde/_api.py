@@ -42,6 +42,7 @@ def run(
     threads: int | None = None,
     plot_genes: Names | None = None,
     fit: Literal["nb", "zinb", "kde", "dca", "saver"] | None = None,
+    denoised: Names | None = None,
     distance: Literal["wasserstein", "jsd"] | None = None,
     distance_test: Literal["permanova", "kernel"] | None = None,
     permutations: int | None = None,
@@ -85,6 +86,8 @@ def run(
         threads: The number of threads; all cores by default.
         plot_genes: Genes that the report plots per sample, beside the top ones.
         fit: For ideas, how a sample's distribution is estimated.
+        denoised: With "dca" or "saver", the layers to read in place of training: the mean,
+            dispersion and dropout, or SAVER's estimate.
         distance: For ideas, the distance between two distributions.
         distance_test: For ideas, the test of the distances.
         permutations: For ideas, the most permutations that a gene gets.

@@ -12,7 +12,8 @@ run(data, metadata = NULL, sample = NULL, donor = NULL, cell_type = NULL, layer 
     depth = NULL, keep = NULL, drop = NULL, samples = NULL, cells = NULL, gene_names = NULL,
     test = NULL, reference = NULL, adjust = NULL, design = NULL, contrast = NULL,
     categorical = NULL, method = NULL, min_cells = NULL, fdr = NULL, seed = NULL,
-    threads = NULL, plot_genes = NULL, fit = NULL, distance = NULL, distance_test = NULL,
+    threads = NULL, plot_genes = NULL, fit = NULL, denoised = NULL,
+    distance = NULL, distance_test = NULL,
     permutations = NULL, resample = NULL, min_detected = NULL, cell_adjust = NULL,
     save_distances = NULL, tree = NULL, tree_cutoff = NULL, assay = NULL, out = NULL,
     verbose = TRUE)
@@ -51,6 +52,8 @@ run(data, metadata = NULL, sample = NULL, donor = NULL, cell_type = NULL, layer 
   \item{plot_genes}{Genes that the report plots per sample, beside the top ones.}
   \item{fit}{For ideas, how a sample's distribution is estimated: \code{"nb"},
     \code{"zinb"}, \code{"kde"}, \code{"dca"} or \code{"saver"}.}
+  \item{denoised}{With \code{"dca"} or \code{"saver"}, the layers of a file to read in place of
+    training: the mean, dispersion and dropout, or SAVER's estimate.}
   \item{distance}{For ideas, \code{"wasserstein"} or \code{"jsd"}.}
   \item{distance_test}{For ideas, \code{"permanova"} or \code{"kernel"}.}
   \item{permutations}{For ideas, the most permutations that a gene gets.}

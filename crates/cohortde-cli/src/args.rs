@@ -27,7 +27,7 @@ fn finite(text: &str) -> std::result::Result<f64, &'static str> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("not a number")
 }
 
-fn with_default(help: &str, default: impl std::fmt::Display) -> String {
+pub(crate) fn with_default(help: &str, default: impl std::fmt::Display) -> String {
     format!("{help} [default: {default}]")
 }
 
@@ -120,6 +120,9 @@ pub(crate) struct Sharing {
 pub(crate) struct Ideas {
     #[arg(long, value_parser = choice::<Fit>(), help = with_default("How a sample's distribution is estimated", Fit::default()))]
     fit: Option<Fit>,
+    /// Layers to read in place of training: MEAN,DISPERSION,DROPOUT for dca, or ESTIMATE for saver
+    #[arg(long, value_name = "LAYERS", value_delimiter = ',')]
+    denoised: Vec<String>,
     #[arg(long, value_parser = choice::<Distance>(), help = with_default("The distance between two distributions", Distance::default()))]
     distance: Option<Distance>,
     #[arg(long, value_name = "TEST", value_parser = choice::<DistanceTest>(), help = with_default("The test of the distances", DistanceTest::default()))]

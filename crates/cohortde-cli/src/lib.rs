@@ -5,6 +5,8 @@ mod args;
 
 mod demo;
 
+mod denoise;
+
 mod progress;
 
 mod run;
@@ -33,6 +35,8 @@ enum Command {
     Run(Box<run::Run>),
     /// Make the pass over the cells once; `run` takes the output as its input
     Summarize(Box<summarize::Summarize>),
+    /// Store the cells with the parameters of DCA or SAVER, for `run --denoised`
+    Denoise(Box<denoise::Denoise>),
     /// List an input's matrices and columns
     Inspect {
         /// Any input that `run` takes
@@ -49,6 +53,7 @@ impl Command {
         match self {
             Self::Run(run) => run.execute(progress),
             Self::Summarize(summarize) => summarize.execute(progress),
+            Self::Denoise(denoise) => denoise.execute(progress),
             Self::Simulate(simulate) => simulate.execute(progress),
             Self::Demo(demo) => demo.execute(progress),
             Self::Inspect { input } => {

@@ -6,6 +6,8 @@
 
 pub mod cells;
 
+pub mod denoise;
+
 pub mod deseq2;
 
 pub mod design;

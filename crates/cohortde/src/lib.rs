@@ -25,6 +25,8 @@ mod analysis;
 
 mod cohort;
 
+mod denoise;
+
 mod error;
 
 mod gather;
@@ -67,6 +69,7 @@ pub use cohort::{CellType, Cohort};
 pub use cohortde_core::expression::{Curve, Expression, Level};
 pub use cohortde_core::monitor::{Monitor, Silent};
 pub use cohortde_core::status::Status;
+pub use denoise::{Denoised, denoise};
 pub use error::{Error, Result};
 pub use input::Input;
 pub use inspect::inspect;

@@ -84,6 +84,22 @@ pub fn summarize(
         let problem = "summarize takes --test only with --donor and no --sample; give it to run";
         return Err(Error::Options(problem.into()));
     }
+    refuse_input_as_output(&inputs, options, out)?;
+    on_threads(options.threads, || {
+        let mut inputs = Inputs::open(inputs, Wanted::default())?;
+        let (summaries, log) = summaries(&mut inputs, options, share, monitor)?;
+        summary::write(out, &summaries)?;
+        let cells = summaries.rows.iter().map(|row| row.depths.len()).sum();
+        Ok(Summarized { rows: summaries.rows.len(), cells, genes: summaries.var.index.len(), log })
+    })
+}
+
+/// Refuses to write over an input or a table.
+pub(crate) fn refuse_input_as_output(
+    inputs: &[Input],
+    options: &Options,
+    out: &Path,
+) -> Result<()> {
     let is_out = |path: &Path| {
         path.canonicalize().is_ok_and(|real| out.canonicalize().is_ok_and(|out| out == real))
     };
@@ -96,13 +112,7 @@ pub fn summarize(
             out.display()
         )));
     }
-    on_threads(options.threads, || {
-        let mut inputs = Inputs::open(inputs, Wanted::default())?;
-        let (summaries, log) = summaries(&mut inputs, options, share, monitor)?;
-        summary::write(out, &summaries)?;
-        let cells = summaries.rows.iter().map(|row| row.depths.len()).sum();
-        Ok(Summarized { rows: summaries.rows.len(), cells, genes: summaries.var.index.len(), log })
-    })
+    Ok(())
 }
 
 fn summaries(
@@ -147,9 +157,23 @@ fn summaries(
 }
 
 /// A row per group, with every column that has one value in each.
-fn row_table(Study { metadata, grouping, .. }: &Study, groups: &[usize], several: bool) -> Table {
+fn row_table(study: &Study, groups: &[usize], several: bool) -> Table {
+    let grouping = &study.grouping;
     let groups: Vec<_> = groups.iter().map(|&group| &grouping.groups[group]).collect();
     let lists: Vec<_> = groups.iter().map(|group| &group.rows[..]).collect();
+    let columns = constant_columns(study, &lists, several);
+    let name = |group: &&Group| {
+        format!("{} | {}", grouping.samples[group.sample], grouping.cell_types[group.cell_type])
+    };
+    Table { index: groups.iter().map(name).collect(), columns }
+}
+
+/// The columns that have one value in each list of rows. `several` says if there are several inputs.
+pub(crate) fn constant_columns(
+    Study { metadata, grouping, .. }: &Study,
+    lists: &[&[usize]],
+    several: bool,
+) -> Vec<(String, Column)> {
     let mut columns = Vec::new();
     for name in metadata.names() {
         if several
@@ -159,18 +183,15 @@ fn row_table(Study { metadata, grouping, .. }: &Study, groups: &[usize], several
         {
             // A column of a kind that cannot be read is of no use to any later run either.
             columns.extend(
-                metadata.per_group(&name, &lists).ok().flatten().map(|column| (name, column)),
+                metadata.per_group(&name, lists).ok().flatten().map(|column| (name, column)),
             );
         }
     }
-    let name = |group: &&Group| {
-        format!("{} | {}", grouping.samples[group.sample], grouping.cell_types[group.cell_type])
-    };
-    Table { index: groups.iter().map(name).collect(), columns }
+    columns
 }
 
 /// The first input's gene table, for the study's genes.
-fn gene_table(part: &Part, ids: &[String]) -> Result<Table> {
+pub(crate) fn gene_table(part: &Part, ids: &[String]) -> Result<Table> {
     let frame = part.source.genes(&part.layer)?;
     let genes = || (0..ids.len()).map(|gene| part.position(gene));
     let column = |name: String| {

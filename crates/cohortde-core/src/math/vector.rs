@@ -71,6 +71,26 @@ pub fn ln_single(x: f32) -> f32 {
     ((moved.cast_signed() >> 23) as f32).mul_add(LN_2 as f32, s * series)
 }
 
+/// [`exp`] in single precision, to about 1e-6 of itself, for x within ±87.
+#[inline(always)]
+pub fn exp_single(x: f32) -> f32 {
+    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+    let rounded = x.mul_add(LOG2_E as f32, ROUNDER);
+    let rest = (rounded - ROUNDER).mul_add(-LN_2 as f32, x);
+    let mut series = 1.0_f32 / 720.0;
+    for term in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
+        series = series.mul_add(rest, term);
+    }
+    series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
+}
+
+/// [`ln_1p`] in single precision.
+#[inline(always)]
+pub fn ln_1p_single(x: f32) -> f32 {
+    let sum = 1.0 + x;
+    ln_single(sum) + (x - (sum - 1.0)) / sum
+}
+
 /// ln(1 + x) for x > −1, accurate near 0.
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
@@ -139,6 +159,8 @@ mod tests {
             assert_close(ln(x.exp()), x.exp().ln(), 2e-15);
             let single = (x / 10.0).exp() as f32;
             assert_close(ln_single(single).into(), f64::from(single).ln(), 2e-7);
+            assert_close((ln_1p_single(single) / single.ln_1p()).into(), 1.0, 1e-6);
+            assert_close((exp_single(single.ln()) / single.ln().exp()).into(), 1.0, 1e-6);
             assert_close(ln_1p(x.exp()) / x.exp().ln_1p(), 1.0, 2e-15);
         }
     }

@@ -167,6 +167,6 @@ fn in_order<T: Send>(results: impl IndexedParallelIterator<Item = Result<T>>) ->
     results.collect()
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

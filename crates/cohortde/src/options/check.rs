@@ -10,6 +10,7 @@ const OWNERS: [(&[&str], &[Method]); 2] = [
     (
         &[
             "fit",
+            "denoised",
             "distance",
             "distance_test",
             "permutations",
@@ -51,6 +52,7 @@ impl Options {
                 return refuse(format!("--{flag} applies to --method {owners}, not to {method}"));
             }
         }
+        crate::denoise::check(self)?;
         let cutoff = self.tree_cutoff();
         let ranges = [
             (self.fdr() > 0.0 && self.fdr() < 1.0, "--fdr must be between 0 and 1"),

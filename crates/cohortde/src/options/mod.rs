@@ -155,6 +155,9 @@ pub struct Options {
 
     /// `ideas`: how a sample's distribution is estimated.
     pub fit: Option<Fit>,
+    /// `ideas` with `dca` or `saver`: the layers that hold its parameters, in place of training.
+    /// They are the mean, dispersion and dropout, or SAVER's estimate.
+    pub denoised: Vec<String>,
     /// `ideas`: the distance between two distributions.
     pub distance: Option<Distance>,
     /// `ideas`: the test of the distances.

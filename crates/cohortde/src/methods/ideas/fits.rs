@@ -6,9 +6,10 @@ use cohortde_core::nb::{self, Adjustment, Family};
 use rayon::prelude::*;
 
 use super::{Task, is_summarised};
+use crate::denoise::Denoising;
 use crate::gather::{Cells, Visit};
 use crate::methods::Job;
-use crate::{Error, Fit, Options, Result};
+use crate::{Fit, Options, Result};
 
 /// The most numbers that the distributions of one pass may hold: half a gigabyte.
 const HELD: usize = 1 << 27;
@@ -28,6 +29,8 @@ pub(super) fn passes<'a>(options: &Options, tasks: &'a [Task]) -> Vec<Vec<Portio
         let summaries = &task.cell_type.summaries;
         let per_gene = match options.fit.unwrap_or_default() {
             Fit::Kde => summaries.iter().map(|of| of.depths.len()).sum(),
+            // A mass function's length is not known beforehand; this is ample on average.
+            Fit::Dca | Fit::Saver => 32 * summaries.len(),
             _ => 3 * summaries.len(),
         };
         let mut rest = &task.genes[..];
@@ -49,7 +52,11 @@ pub(super) fn passes<'a>(options: &Options, tasks: &'a [Task]) -> Vec<Vec<Portio
 }
 
 /// The distributions of each portion of one pass.
-pub(super) fn distributions(job: &Job, portions: &[Portion]) -> Result<Vec<Distributions>> {
+pub(super) fn distributions(
+    job: &Job,
+    portions: &[Portion],
+    denoising: Option<&Denoising>,
+) -> Result<Vec<Distributions>> {
     let regressions = |family: Family| {
         let fit = |patch: Patch, adjustment: &Adjustment| nb::adjusted(patch, adjustment, family);
         let all = from_cells(job, portions, fit, Vec::extend)?;
@@ -63,8 +70,14 @@ pub(super) fn distributions(job: &Job, portions: &[Portion]) -> Result<Vec<Distr
             let all = from_cells(job, portions, Values::adjusted, Values::append)?;
             Ok(all.into_iter().map(Distributions::Values).collect())
         }
-        fit @ (Fit::Dca | Fit::Saver) => {
-            Err(Error::Options(format!("--fit {fit} is not available yet")))
+        Fit::Dca | Fit::Saver => {
+            let of = |denoising: &Denoising, Portion { task, genes, .. }: &Portion| {
+                denoising.distributions(task.cell_type, genes, (task.depth, &task.typical))
+            };
+            denoising
+                .iter()
+                .flat_map(|known| portions.iter().map(|portion| of(known, portion)))
+                .collect()
         }
     }
 }

@@ -8,6 +8,7 @@ use cohortde_core::math::order::median;
 use cohortde_core::summary::Wanted;
 
 use super::{Findings, Job, Recipe};
+use crate::denoise::Denoising;
 use crate::{CellType, Cohort, Distance, DistanceTest, Error, Fit, Options, Result, Status};
 
 pub(super) const RECIPE: Recipe = Recipe {
@@ -146,8 +147,10 @@ fn run(job: &Job) -> Result<Findings> {
         distances: Vec::new(),
     };
     let mut comparisons: Vec<Comparison> = tasks.iter().map(start).collect();
+    let denoising =
+        Denoising::start(job, tasks.iter().flat_map(|task| task.genes.iter().copied()))?;
     for portions in fits::passes(options, &tasks) {
-        let all = fits::distributions(job, &portions)?;
+        let all = fits::distributions(job, &portions, denoising.as_ref())?;
         monitor.begin(
             "Comparing distributions",
             portions.iter().map(|of| of.genes.len() as u64).sum(),
@@ -158,7 +161,9 @@ fn run(job: &Job) -> Result<Findings> {
             comparisons[portion.number].append(ideas::compare(&distributions, &request, monitor)?);
         }
     }
-    findings::assemble(job, tasks, comparisons)
+    let mut findings = findings::assemble(job, tasks, comparisons)?;
+    findings.notes.extend(denoising.into_iter().flat_map(Denoising::notes));
+    Ok(findings)
 }
 
 fn check_room(tasks: &[Task]) -> Result<()> {
