@@ -11,7 +11,8 @@ options <- lapply(strsplit(words[-1][c(FALSE, TRUE)], ","), type.convert, as.is 
 names(options) <- gsub("-", "_", sub("^--", "", words[-1][c(TRUE, FALSE)]))
 
 read <- function(...) {
-  stored <- rhdf5::h5read(file, paste0(...), bit64conversion = "double", drop = TRUE)
+  name <- paste0(...)
+  stored <- rhdf5::h5read(file, name, bit64conversion = "double", drop = TRUE)
   if (!is.list(stored)) return(stored)
   if (is.null(stored$codes)) stored$values else stored$categories[as.integer(stored$codes) + 1]
 }

@@ -47,7 +47,7 @@ def volcano(rows: pd.DataFrame, title: str, labels: int, ax: Axes | None) -> Axe
 
 def _name_points(ax: Axes, points: list[tuple[str, float, float]]) -> None:
     """Names points, the highest first, and moves a name down where one is in its way."""
-    ax.margins(x=0.15)
+    ax.margins(x=0.25)
     line = 0.05 * np.ptp(ax.get_ylim())
     free = {False: np.inf, True: np.inf}
     for name, x, y in points:

@@ -89,8 +89,9 @@ def test_the_counts_are_found(adata, question, expected):
         cohortde.run(adata, layer="X", **question)
 
 
-def test_several_inputs(adata, question, expected, tmp_path):
+def test_several_inputs(adata, question, tmp_path):
     adata[1::2].copy().write_h5ad(tmp_path / "odd.h5ad")
+    expected = cohortde.run(anndata.concat([adata[::2], adata[1::2]]), **question)
     same(cohortde.run([adata[::2], tmp_path / "odd.h5ad"], **question), expected)
 
 

@@ -124,7 +124,7 @@ as_sparse <- function(counts) {
 
 # The columns that have one value per row, as numbers or as labels.
 as_table <- function(frame, index) {
-  columns <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(frame))
+  columns <- Filter(function(column) is.atomic(column) && NCOL(column) == 1, as.list(frame))
   names(columns) <- as_text(names(columns))
   list(
     index = as_text(index),
@@ -134,6 +134,8 @@ as_table <- function(frame, index) {
 }
 
 as_column <- function(column) {
+  # As scale() and tapply() leave them.
+  if (!is.null(dim(column))) dim(column) <- NULL
   if (is.numeric(column) && !inherits(column, "integer64")) return(as.double(column))
   if (is.factor(column)) return(list(levels = as_text(levels(column)), codes = as.integer(column)))
   levels <- unique(column)

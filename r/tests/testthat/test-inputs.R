@@ -12,6 +12,13 @@ test_that("metadata is matched by name, or else by position", {
   expect_error(analyse(Matrix::t(counts), data.frame(cells, row.names = NULL)), "genes by cells")
 })
 
+test_that("a column may be an array or a matrix of one column", {
+  cells$group <- tapply(cells$group, cells$donor, unique)[cells$donor]
+  cells$scaled <- scale(cells$pool)
+  expect_table(analyse(counts, cells))
+  expect_identical(record(analyse(counts, cells, design = ~ scaled + group))$genes, 100L)
+})
+
 test_that("labels are kept exactly, in any encoding", {
   cells$type <- iconv(paste0("=\u00e9 ", cells$type), "UTF-8", "latin1")
   cells$type[1] <- NA
