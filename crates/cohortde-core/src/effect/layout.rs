@@ -27,6 +27,8 @@ pub struct Layout {
     pub intercepts: Intercepts,
     /// Each donor's rows; empty with a common intercept.
     pub donors: Vec<Vec<usize>>,
+    /// Each row's donor; likewise.
+    pub donor_of: Vec<usize>,
     /// Each row's unit of replication: its donor if intercepts are random, and else itself.
     pub unit_of: Vec<usize>,
     /// The number of units.
@@ -74,6 +76,7 @@ impl Layout {
             columns: columns.len(),
             nuisance,
             intercepts,
+            donor_of: labels.to_vec(),
             unit_of,
             units,
             replicated: (units - absorbed.iter().filter(|rows| rows.len() == 1).count()) as f64,

@@ -87,7 +87,7 @@ pub(crate) struct Gene {
     /// The variance that the weights imply.
     weighted: f64,
     mean_square: f64,
-    /// The effect at convergence, and the variance that the weights there imply.
+    /// The effect at convergence, and its variance over that of `effect`.
     pub converged: (f64, f64),
 }
 
@@ -153,19 +153,20 @@ fn regress(model: &Model, genes: &[usize]) -> Vec<Gene> {
     let mut results = Vec::with_capacity(genes.len());
     for genes in genes.chunks(LANES) {
         let test = regression.test(&batch(genes));
-        let converged = if iterates { regression.estimate() } else { (test.effect, test.variance) };
+        let implied = test.leverage.mul_add(test.between, test.sampling);
+        let converged = if iterates { regression.estimate(&test) } else { (test.effect, implied) };
         results.extend((0..genes.len()).map(|lane| Gene {
             effect: test.effect.0[lane],
             estimate: Variance {
-                scale: test.ratio.0[lane] * test.variance.0[lane],
-                freedom: test.freedom.0[lane],
+                scale: test.residual.ratio.0[lane] * test.variance.0[lane],
+                freedom: test.residual.freedom.0[lane],
             },
             prior: Variance::default(),
             sampling: test.sampling.0[lane],
             typical: test.sampling.0[lane] + test.leverage.0[lane] * model.typical_variance,
             weighted: test.variance.0[lane],
             mean_square: test.mean_square.0[lane],
-            converged: (converged.0.0[lane], converged.1.0[lane]),
+            converged: (converged.0.0[lane], converged.1.0[lane] / implied.0[lane]),
         }));
     }
     results
@@ -188,7 +189,7 @@ fn tabulate(model: &Model, genes: &[Gene], status: Vec<Status>) -> Effects {
             _ => [f64::NAN; 2],
         };
         let per_log2 = if tested > 1.0 { f64::NAN } else { 1.0 / LN_2 };
-        [effect * per_log2, (spread * inflation).sqrt() * per_log2, stat, pvalue]
+        [effect * per_log2, (spread * variance.scale).sqrt() * per_log2, stat, pvalue]
     };
     let rows: Vec<[f64; 4]> = genes.par_iter().zip(&status).map(row).collect();
     let [log2_fold_change, standard_error, stat, pvalue] =

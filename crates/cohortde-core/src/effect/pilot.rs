@@ -4,7 +4,7 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::layout::{Intercepts, Layout};
-use super::regression::{Model, Regression};
+use super::regression::{Model, Regression, Scatter};
 use super::response::{Quantity, Samples};
 use super::{batch, evenly};
 use crate::math::lanes::{LANES, Lanes};
@@ -102,6 +102,7 @@ pub fn model<'a>(
             Quantity::Mean => first_offsets(&samples, &genes),
             Quantity::Dispersion => vec![0.0; layout.rows()],
         },
+        best_genes: best,
         noisiness: vec![1.0; layout.units],
         typical_variance: START_VARIANCE,
         donor_share: if layout.intercepts == Intercepts::Random { 0.5 } else { 0.0 },
@@ -139,7 +140,7 @@ fn gather(model: &Model, genes: &[usize]) -> Evidence {
         let test = fit.test(&batch(genes));
         let (solver, unit) = (&fit.solver, fit.observed.unit);
         // A gene that is noisier than its weights say counts for less.
-        let trust = 1.0 / test.ratio.max(1.0);
+        let trust = 1.0 / test.residual.ratio.max(1.0);
         for (row, step) in evidence.offsets.iter_mut().enumerate() {
             let between = fit.variance * (model.donor_share * model.noisiness[layout.unit_of[row]]);
             let weight = trust * unit / (1.0 / solver.weights[row] + between);
@@ -149,16 +150,17 @@ fn gather(model: &Model, genes: &[usize]) -> Evidence {
             let kept = residual.variance / residual.weight;
             let square = residual.score.squared() / residual.variance.max(1e-50) * trust;
             let share = (fit.variance * residual.weight * model.noisiness[unit]).min(1.0);
-            let surprise = square.min(MAX_SQUARE) - test.ratio * trust;
+            let surprise = square.min(MAX_SQUARE) - test.residual.ratio * trust;
             evidence.noisiness[unit].add(kept * share * surprise, share.squared());
         }
         if layout.intercepts == Intercepts::Random {
             within_donors(model, &fit, &mut evidence.sample_share);
         }
-        let estimate = fit.variance + (test.ratio - 1.0) * test.freedom / test.information;
-        evidence.variances.extend((0.5 * (estimate + fit.variance) / unit.squared()).0);
+        let Scatter { ratio, freedom, information } = test.residual;
+        let estimate = (fit.variance + (ratio - 1.0) * freedom / information) / unit.squared();
+        evidence.variances.extend((0.5 * (estimate + test.between)).0);
         for (column, effects) in (layout.nuisance..).zip(&mut evidence.effects) {
-            let error = solver.standard_error(column) * test.ratio.max(1.0).sqrt() / unit;
+            let error = solver.standard_error(column) * test.residual.ratio.max(1.0).sqrt() / unit;
             effects.extend((solver.coefficients[column] / unit).0.into_iter().zip(error.0));
         }
     }

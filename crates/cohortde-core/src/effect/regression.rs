@@ -2,6 +2,7 @@
 //!
 //! The test is a score test: weights and working responses come from the model without the tested
 //! variable, so they cannot favour a chance difference, and a group of zeros is no special case.
+//! A large difference evens out the weights, so one sample with most of the cells cannot carry it.
 //! The variance comes from the residuals of the model with it, which real effects do not inflate.
 
 use multiversion::multiversion;
@@ -29,6 +30,8 @@ pub struct Model<'a> {
     pub samples: Samples<'a>,
     /// The design.
     pub layout: Layout,
+    /// The tested genes with the most counts, from the most down.
+    pub best_genes: Vec<usize>,
     /// Per sample, the log of the factor that it has in every gene.
     pub offsets: Vec<f64>,
     /// Per unit, its between-donor variance relative to the other units'.
@@ -52,7 +55,24 @@ pub struct Test {
     pub sampling: Lanes,
     /// The part of `variance` per unit of between-donor variance.
     pub leverage: Lanes,
-    /// The residuals' variance over what the weights imply.
+    /// What the full model's residuals say of the weights.
+    pub residual: Scatter,
+    /// The between-donor variance that they suggest.
+    pub between: Lanes,
+}
+
+impl Test {
+    /// What turns the units' scores into terms whose squares sum to the variance of the effect.
+    #[inline(always)]
+    pub fn per_score(&self) -> Lanes {
+        (self.variance / self.residual.information).sqrt()
+    }
+}
+
+/// The size of a model's residuals.
+#[derive(Clone, Copy, Debug)]
+pub struct Scatter {
+    /// Their variance over what the weights imply.
     pub ratio: Lanes,
     /// The degrees of freedom of `ratio`.
     pub freedom: Lanes,
@@ -99,8 +119,9 @@ impl<'a> Regression<'a> {
     }
 
     /// After [`Self::test`], iterates to the last column's effect and the variance that the
-    /// weights imply for it.
-    pub fn estimate(&mut self) -> (Lanes, Lanes) {
+    /// weights imply for it, at the between-donor variance of the full model.
+    pub fn estimate(&mut self, test: &Test) -> (Lanes, Lanes) {
+        self.variance = test.between * self.observed.unit.squared();
         estimate(self)
     }
 }
@@ -112,26 +133,18 @@ fn test(fit: &mut Regression, genes: &[usize; LANES]) -> Test {
     let exposure = if model.quantity == Quantity::Mean { fit.log_total } else { 0.0 };
     fit.predictors.fill(fit.observed.pooled.ln() - exposure);
     let unit = fit.observed.unit;
-    let typical = model.typical_variance * unit.squared();
-    fit.variance = typical;
+    fit.variance = model.typical_variance * unit.squared();
 
     for _ in 0..ROUNDS {
         linearise(fit, 0.0);
-        fit.solver.diagnose();
-        // A scoring step of restricted likelihood, drawn toward the typical variance. It only
-        // sets the weights: the variance that the test uses is moderated across genes afterwards.
-        let (ratio, freedom, information) = residual_variance(fit);
-        let slope = information / freedom;
-        let estimate = fit.variance + (ratio - 1.0) / slope;
-        let evidence = freedom * (slope * (typical + fit.variance)).squared();
-        let moved = typical + (estimate - typical) * evidence / (evidence + 4.0);
-        fit.variance = moved.max(0.1 * typical).min(MAX_VARIANCE);
-        advance(fit, layout.nuisance);
+        fit.solver.diagnose(layout.nuisance);
+        fit.variance = rescored(fit, residual_variance(fit, layout.nuisance));
+        advance(fit);
     }
 
     linearise(fit, 0.0);
-    fit.solver.diagnose();
-    let (ratio, freedom, information) = residual_variance(fit);
+    fit.solver.diagnose(layout.columns);
+    let residual = residual_variance(fit, layout.columns);
     let (mut leverage, mut squares) = (Lanes::ZERO, Lanes::ZERO);
     for (residual, &noisiness) in fit.solver.residuals.iter().zip(&model.noisiness) {
         leverage += residual.influence.squared() * noisiness;
@@ -150,10 +163,21 @@ fn test(fit: &mut Regression, genes: &[usize; LANES]) -> Test {
         variance,
         sampling: (variance - leverage * fit.variance / unit.squared()).max(0.0),
         leverage,
-        ratio,
-        freedom,
-        information,
+        residual,
+        between: rescored(fit, residual) / unit.squared(),
     }
+}
+
+/// The between-donor variance after a scoring step of restricted likelihood, drawn toward the
+/// typical one. It only sets weights: the variance that a test uses is moderated afterwards.
+#[inline(always)]
+fn rescored(fit: &Regression, Scatter { ratio, freedom, information }: Scatter) -> Lanes {
+    let typical = fit.model.typical_variance * fit.observed.unit.squared();
+    let slope = information / freedom;
+    let estimate = fit.variance + (ratio - 1.0) / slope;
+    let evidence = freedom * (slope * (typical + fit.variance.max(estimate))).squared();
+    let moved = typical + (estimate - typical) * evidence / (evidence + 4.0);
+    moved.max(0.1 * typical).min(MAX_VARIANCE)
 }
 
 #[multiversion(targets = "simd")]
@@ -162,7 +186,8 @@ fn estimate(fit: &mut Regression) -> (Lanes, Lanes) {
     let (mut effect, mut error) = (fit.solver.coefficients[columns - 1], Lanes::ZERO);
     let mut moving = Lanes::ONE;
     for _ in 0..MAX_STEPS {
-        advance(fit, columns);
+        fit.solver.predict(columns);
+        advance(fit);
         linearise(fit, PRIOR_COUNT);
         // A gene keeps the value at which it settled, whichever genes share its batch.
         error = moving.if_above(0.0, fit.solver.standard_error(columns - 1), error);
@@ -193,13 +218,11 @@ fn linearise(fit: &mut Regression, prior_count: f64) {
         let between = *variance * model.noisiness[layout.unit_of[row]];
         let beyond_poisson = observed.noise[row] + between;
         let inverse = (-observed.unit.mul_add(model.offsets[row], predictor)).exp();
-        let (total, curvature) = match model.quantity {
-            Quantity::Mean => {
-                let total = beyond_poisson + inverse;
-                (total, fade * beyond_poisson / total)
-            }
-            Quantity::Dispersion => (beyond_poisson, fade / beyond_poisson.mul_add(2.0, 1.0)),
-        };
+        let is_count = model.quantity == Quantity::Mean;
+        let total = if is_count { beyond_poisson + inverse } else { beyond_poisson };
+        let weight = 1.0 / total;
+        let curvature =
+            fade * if is_count { beyond_poisson * weight } else { weight / (weight + 2.0) };
         // The relative error e enters as ln(1 + γe) / γ. Counting noise (γ = 0) stays linear,
         // where zeros are ordinary; variation among donors (γ = 1) is taken on the log scale,
         // where it is nearly normal and an outlier has little pull. The transform lowers the mean
@@ -207,30 +230,32 @@ fn linearise(fit: &mut Regression, prior_count: f64) {
         // a group's with fewer cells, do not seem lower.
         let error = (observed.values[row] + prior_count * shares[row]).mul_add(inverse, -1.0);
         let curvature = curvature.max(1e-6);
-        let softened = curvature.mul_add(error, 1.0).max(0.02).ln() / curvature;
-        let loss = curvature * total;
-        solver.response[row] = predictor + softened + loss / (2.0 + loss);
-        solver.weights[row] = 1.0 / (total - between * model.donor_share);
+        let (log, loss) = (curvature.mul_add(error, 1.0).max(0.02).ln(), curvature * total);
+        // ln(1 + γe) / γ + loss / (2 + loss), with one division.
+        let softened = log.mul_add(2.0 + loss, loss * curvature) / (curvature * (2.0 + loss));
+        solver.response[row] = predictor + softened;
+        solver.weights[row] = match layout.intercepts {
+            Intercepts::Random => 1.0 / (total - between * model.donor_share),
+            _ => weight,
+        };
     }
     solver.solve();
 }
 
-/// Moves the predictors to the fit of the first `columns` columns, by steps short enough for the
-/// linear approximation.
+/// Moves the predictors toward the solver's fit, by steps short enough for the linear approximation.
 #[inline(always)]
-fn advance(fit: &mut Regression, columns: usize) {
-    fit.solver.predict(columns);
+fn advance(fit: &mut Regression) {
     for (predictor, &fitted) in fit.predictors.iter_mut().zip(&fit.solver.fitted) {
         *predictor += (fitted - *predictor).max(-4.0).min(1.5);
     }
 }
 
-/// The scores' sum of squares over its expectation, its degrees of freedom, and that expectation.
+/// Compares the scores' sum of squares with its expectation, in the model of the first `columns`.
 ///
 /// Scores weigh the units as the effect does. That makes the ratio insensitive to errors in the
 /// weights, and to samples with so few counts that their residuals are far from normal.
 #[inline(always)]
-fn residual_variance(fit: &Regression) -> (Lanes, Lanes, Lanes) {
+fn residual_variance(fit: &Regression, columns: usize) -> Scatter {
     let layout = &fit.model.layout;
     let (mut squares, mut expected, mut unevenness) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
     for residual in &fit.solver.residuals {
@@ -240,5 +265,6 @@ fn residual_variance(fit: &Regression) -> (Lanes, Lanes, Lanes) {
     }
     let expected = expected.max(1e-50);
     let evenness = (expected.squared() / (unevenness * layout.replicated)).min(1.0);
-    (squares / expected, (layout.freedom * evenness).max(1.0), expected)
+    let freedom = (layout.freedom + (layout.columns - columns) as f64) * evenness;
+    Scatter { ratio: squares / expected, freedom: freedom.max(1.0), information: expected }
 }

@@ -58,6 +58,8 @@ pub struct Observed {
     pub unit: Lanes,
     /// The quantity's pooled value, on the scale of `values`; for the mean, the total.
     pub pooled: Lanes,
+    /// Per sample, room for `Spread::excess`.
+    excess: Vec<Lanes>,
 }
 
 impl<'a> Samples<'a> {
@@ -92,7 +94,13 @@ impl Observed {
     /// Room for one batch.
     pub fn new(rows: usize) -> Self {
         let zeros = vec![Lanes::ZERO; rows];
-        Self { values: zeros.clone(), noise: zeros, unit: Lanes::ONE, pooled: Lanes::ONE }
+        Self {
+            values: zeros.clone(),
+            noise: zeros.clone(),
+            excess: zeros,
+            unit: Lanes::ONE,
+            pooled: Lanes::ONE,
+        }
     }
 }
 
@@ -116,12 +124,22 @@ fn add_up(rows: &[&Summary], first: usize, [counts, scale, overdispersion]: [&mu
     }
 }
 
+/// Copies the genes' counts into `values`. Copying has loops of its own, here and below, so that
+/// the reads from many samples can wait for memory together.
+#[inline(always)]
+fn copy_counts(rows: &[&Summary], genes: &[usize; LANES], values: &mut [Lanes]) {
+    for (summary, values) in rows.iter().zip(values) {
+        let counts = &summary.counts[..];
+        values.0.iter_mut().zip(genes).for_each(|(value, &gene)| *value = counts[gene].into());
+    }
+}
+
 #[multiversion(targets = "simd")]
 fn load_counts(samples: &Samples, genes: &[usize; LANES], into: &mut Observed) {
     let alpha = Lanes::from_fn(|lane| samples.totals.overdispersion[genes[lane]]);
-    for (row, summary) in samples.rows.iter().enumerate() {
-        into.values[row] = Lanes::from_fn(|lane| f64::from(summary.counts[genes[lane]]));
-        into.noise[row] = alpha * samples.inverse_cells[row];
+    copy_counts(samples.rows, genes, &mut into.values);
+    for (noise, &inverse_cells) in into.noise.iter_mut().zip(&samples.inverse_cells) {
+        *noise = alpha * inverse_cells;
     }
     into.unit = Lanes::ONE;
     into.pooled = Lanes::from_fn(|lane| samples.totals.counts[genes[lane]]).max(1.0);
@@ -137,12 +155,17 @@ fn load_overdispersions(samples: &Samples, genes: &[usize; LANES], into: &mut Ob
     into.pooled = alpha + shift;
     into.unit = alpha.max(LEAST_OVERDISPERSION) / (alpha.max(LEAST_OVERDISPERSION) + shift);
 
+    copy_counts(samples.rows, genes, &mut into.values);
+    for ((summary, excess), scale) in samples.rows.iter().zip(&mut into.excess).zip(&mut into.noise)
+    {
+        for (lane, &gene) in genes.iter().enumerate() {
+            let spread = summary.spread.get(gene).copied().unwrap_or_default();
+            (excess.0[lane], scale.0[lane]) = (spread.excess.into(), spread.scale.into());
+        }
+    }
     let common = 2.0 * (1.0 + alpha) / into.pooled.squared();
     for (row, summary) in samples.rows.iter().enumerate() {
-        let spread = |lane: usize| summary.spread.get(genes[lane]).copied().unwrap_or_default();
-        let excess = Lanes::from_fn(|lane| f64::from(spread(lane).excess));
-        let scale = Lanes::from_fn(|lane| f64::from(spread(lane).scale));
-        let count = Lanes::from_fn(|lane| f64::from(summary.counts[genes[lane]])).max(1.0);
+        let (count, excess, scale) = (into.values[row].max(1.0), into.excess[row], into.noise[row]);
         // Given the total T of n cells, the excess averages α · scale · (T−1)/T · n/(n+α). Without
         // these factors, a group with fewer or shallower cells would seem less dispersed.
         let cells = summary.depths.len() as f64;
@@ -150,7 +173,7 @@ fn load_overdispersions(samples: &Samples, genes: &[usize; LANES], into: &mut Ob
         let inverse = 1.0 / usable.max(1e-6);
         into.values[row] = shift + usable.if_above(1e-6, excess * inverse, alpha);
         // The negative binomial's variance, with every cell at the sample's typical wμ.
-        let typical = (scale / (cells - 1.0).max(1.0)).sqrt().min(2.0);
+        let typical = (scale * (cells - 1.0).max(1.0).recip()).sqrt().min(2.0);
         let mismatch = (alpha - 0.5).mul_add(typical, 1.0).max(0.01);
         into.noise[row] = common * mismatch.squared() * inverse;
     }

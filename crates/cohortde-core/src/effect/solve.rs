@@ -10,11 +10,13 @@ use crate::math::lanes::Lanes;
 struct Donor {
     /// The sum of the samples' weights.
     weight: Lanes,
+    /// One over that.
+    inverse: Lanes,
     response: Lanes,
     columns: Vec<Lanes>,
 }
 
-/// What the full model leaves of one unit of replication.
+/// What a model leaves of one unit of replication.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Residual {
     /// The inverse of the unit's variance.
@@ -23,7 +25,7 @@ pub struct Residual {
     pub score: Lanes,
     /// The variance of `score`: the weight times one less the leverage.
     pub variance: Lanes,
-    /// The unit's coefficient in the estimate of the last column's effect.
+    /// In the full model, the unit's coefficient in the estimate of the last column's effect.
     pub influence: Lanes,
 }
 
@@ -48,15 +50,18 @@ pub struct Solver<'a> {
     /// Set by [`Self::diagnose`].
     pub residuals: Vec<Residual>,
     donors: Vec<Donor>,
-    /// Units by columns: the units' columns, whitened by the factor. Set by [`Self::diagnose`].
-    whitened: Vec<Lanes>,
 }
 
 impl<'a> Solver<'a> {
     /// Room for one batch.
     pub fn new(layout: &'a Layout) -> Self {
         let (p, zeros) = (layout.columns, |count: usize| vec![Lanes::ZERO; count]);
-        let donor = Donor { weight: Lanes::ZERO, response: Lanes::ZERO, columns: zeros(p) };
+        let donor = Donor {
+            weight: Lanes::ZERO,
+            inverse: Lanes::ZERO,
+            response: Lanes::ZERO,
+            columns: zeros(p),
+        };
         Self {
             layout,
             response: zeros(layout.rows()),
@@ -68,7 +73,6 @@ impl<'a> Solver<'a> {
             fitted: zeros(layout.rows()),
             residuals: vec![Residual::default(); layout.units],
             donors: vec![donor; layout.donors.len()],
-            whitened: zeros(layout.units * p),
         }
     }
 
@@ -82,10 +86,10 @@ impl<'a> Solver<'a> {
         predict(self, columns);
     }
 
-    /// Fits the full model, and finds each unit's residual.
-    pub fn diagnose(&mut self) {
-        predict(self, self.layout.columns);
-        diagnose(self);
+    /// Fits the model of the first `columns` columns, and finds each unit's residual.
+    pub fn diagnose(&mut self, columns: usize) {
+        predict(self, columns);
+        diagnose(self, columns);
     }
 
     /// The standard error of a column's coefficient, given the earlier columns.
@@ -94,21 +98,45 @@ impl<'a> Solver<'a> {
         self.factor[column * self.layout.columns + column]
     }
 
-    /// After [`Self::diagnose`], the sum of the units' scores with these coefficients, and the
+    /// A unit's first columns, less what a fixed intercept absorbs.
+    #[inline(always)]
+    fn columns_of(&self, unit: usize, into: &mut [Lanes]) {
+        let layout = self.layout;
+        match layout.intercepts {
+            Intercepts::Common => {
+                for (entry, &x) in into.iter_mut().zip(layout.row(unit)) {
+                    *entry = x.into();
+                }
+            }
+            Intercepts::Fixed => {
+                let means = &self.donors[layout.donor_of[unit]].columns;
+                for ((entry, &x), &mean) in into.iter_mut().zip(layout.row(unit)).zip(means) {
+                    *entry = x - mean;
+                }
+            }
+            Intercepts::Random => into.copy_from_slice(&self.donors[unit].columns[..into.len()]),
+        }
+    }
+
+    /// After [`Self::diagnose`] of the full model, the sum of the units' scores with these coefficients, and the
     /// variance of that sum.
     #[inline(always)]
     pub fn contrast(&self, coefficients: &[f64]) -> (Lanes, Lanes) {
         let p = self.layout.columns;
         let (mut sum, mut variance) = (Lanes::ZERO, Lanes::ZERO);
-        for (residual, &coefficient) in self.residuals.iter().zip(coefficients) {
-            sum += residual.score * coefficient;
-            variance += residual.weight * (coefficient * coefficient);
-        }
-        for column in 0..p {
-            let mut along = Lanes::ZERO;
-            for (unit, residual) in self.residuals.iter().enumerate() {
-                along += residual.weight * coefficients[unit] * self.whitened[unit * p + column];
+        let (mut columns, mut along) = (vec![Lanes::ZERO; p], vec![Lanes::ZERO; p]);
+        for (unit, (residual, &coefficient)) in self.residuals.iter().zip(coefficients).enumerate()
+        {
+            let weighted = residual.weight * coefficient;
+            sum = residual.score.mul_add(coefficient, sum);
+            variance = weighted.mul_add(coefficient, variance);
+            self.columns_of(unit, &mut columns);
+            for (along, &column) in along.iter_mut().zip(&columns) {
+                *along = weighted.mul_add(column, *along);
             }
+        }
+        whiten(&self.factor, p, &mut along);
+        for along in along {
             variance -= along.squared();
         }
         if self.layout.intercepts == Intercepts::Fixed {
@@ -117,7 +145,7 @@ impl<'a> Solver<'a> {
                 for &row in rows {
                     along += self.weights[row] * coefficients[row];
                 }
-                variance -= along.squared() / donor.weight;
+                variance -= along.squared() * donor.inverse;
             }
         }
         (sum, variance)
@@ -149,6 +177,7 @@ fn solve(solver: &mut Solver) {
             donor.weight += weights[row];
         }
         let inverse = 1.0 / donor.weight;
+        donor.inverse = inverse;
         for &row in rows {
             let share = weights[row] * inverse;
             donor.response += share * response[row];
@@ -183,19 +212,18 @@ fn solve(solver: &mut Solver) {
             };
         }
     }
-    whiten(factor, scores);
+    whiten(factor, p, scores);
 }
 
-/// Solves with the lower triangle, in place.
+/// Solves in place with the lower triangle of a factor that has `p` columns.
 #[inline(always)]
-fn whiten(factor: &[Lanes], vector: &mut [Lanes]) {
-    let p = vector.len();
-    for a in 0..p {
-        let mut rest = vector[a];
-        for (&entry, &earlier) in factor[a * p..][..a].iter().zip(vector.iter()) {
-            rest -= entry * earlier;
+fn whiten(factor: &[Lanes], p: usize, vector: &mut [Lanes]) {
+    for a in 0..vector.len() {
+        let (row, mut rest) = (&factor[a * p..][..=a], vector[a]);
+        for (&entry, &earlier) in row.iter().zip(&vector[..a]) {
+            rest = (-entry).mul_add(earlier, rest);
         }
-        vector[a] = rest * factor[a * p + a];
+        vector[a] = rest * row[a];
     }
 }
 
@@ -238,41 +266,32 @@ fn predict(solver: &mut Solver, columns: usize) {
 }
 
 #[multiversion(targets = "simd")]
-fn diagnose(solver: &mut Solver) {
-    let Solver { layout, response, weights, fitted, residuals, donors, whitened, .. } = solver;
-    let p = layout.columns;
-    // First each unit's columns and residual, and the leverage of its donor's intercept.
-    if layout.intercepts == Intercepts::Random {
-        for (unit, donor) in donors.iter().enumerate() {
-            let weight = donor.weight / donor.weight.mul_add(solver.donor_variance[unit], 1.0);
-            let score = weight * intercept(donor, &solver.coefficients);
-            residuals[unit] = Residual { weight, score, variance: weight, influence: Lanes::ZERO };
-            whitened[unit * p..][..p].copy_from_slice(&donor.columns);
-        }
-    } else {
-        for (row, &weight) in weights.iter().enumerate() {
-            let score = weight * (response[row] - fitted[row]);
-            residuals[row] = Residual { weight, score, variance: weight, influence: Lanes::ZERO };
-            for (entry, &x) in whitened[row * p..][..p].iter_mut().zip(layout.row(row)) {
-                *entry = x.into();
+fn diagnose(solver: &mut Solver, fitted_columns: usize) {
+    let (layout, p) = (solver.layout, solver.layout.columns);
+    let mut columns = vec![Lanes::ZERO; p];
+    for unit in 0..layout.units {
+        let (weight, residual, mut leverage) = match layout.intercepts {
+            Intercepts::Random => {
+                let donor = &solver.donors[unit];
+                let weight = donor.weight / donor.weight.mul_add(solver.donor_variance[unit], 1.0);
+                (weight, intercept(donor, &solver.coefficients[..fitted_columns]), Lanes::ZERO)
             }
-        }
-        for (rows, donor) in layout.donors.iter().zip(donors) {
-            for &row in rows {
-                residuals[row].variance -= weights[row].squared() / donor.weight;
-                for (entry, &mean) in whitened[row * p..][..p].iter_mut().zip(&donor.columns) {
-                    *entry -= mean;
-                }
+            _ => {
+                let donor = layout.donor_of.get(unit).map(|&donor| &solver.donors[donor]);
+                let absorbed = if let Some(donor) = donor { donor.inverse } else { Lanes::ZERO };
+                (solver.weights[unit], solver.response[unit] - solver.fitted[unit], absorbed)
             }
+        };
+        solver.columns_of(unit, &mut columns[..fitted_columns]);
+        whiten(&solver.factor, p, &mut columns[..fitted_columns]);
+        for &column in &columns[..fitted_columns] {
+            leverage = column.mul_add(column, leverage);
         }
-    }
-    for (residual, columns) in residuals.iter_mut().zip(whitened.chunks_exact_mut(p)) {
-        whiten(&solver.factor, columns);
-        let mut norm = Lanes::ZERO;
-        for &column in columns.iter() {
-            norm = column.mul_add(column, norm);
-        }
-        residual.variance = (residual.variance - residual.weight.squared() * norm).max(0.0);
-        residual.influence = residual.weight * columns[p - 1] * solver.factor[p * p - 1];
+        solver.residuals[unit] = Residual {
+            weight,
+            score: weight * residual,
+            variance: (weight * (-weight).mul_add(leverage, 1.0)).max(0.0),
+            influence: weight * columns[p - 1] * solver.factor[p * p - 1],
+        };
     }
 }

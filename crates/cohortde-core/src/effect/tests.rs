@@ -37,7 +37,7 @@ fn the_solver_matches_least_squares_with_a_column_per_donor() {
         solver.weights = weights.iter().map(|&weight| weight.into()).collect();
         solver.donor_variance.fill(donor_variance.into());
         solver.solve();
-        solver.diagnose();
+        solver.diagnose(layout.columns);
 
         // A random intercept is a fixed one with a further row that draws it toward 0.
         let penalised = if intercepts == Intercepts::Random { layout.donors.len() } else { 0 };

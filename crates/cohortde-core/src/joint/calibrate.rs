@@ -4,6 +4,8 @@
 //! value of the odds in proportion to 1 + odds. Real noise has features that the model lacks, such
 //! as blocks of cell types or hidden batches, and then relabelled genes reach high odds too often.
 
+use rayon::prelude::*;
+
 /// Log odds are counted in bins of this width, up to `BINS` of them on each side of 0.
 const WIDTH: f64 = 0.25;
 const BINS: usize = 48;
@@ -39,7 +41,9 @@ impl Calibration {
         let maps =
             shifts.flat_map(|shift| dampings.clone().map(move |damping| Self { shift, damping }));
         let base = (observed.len().max(1) as f64) / relabelled.len().max(1) as f64;
-        let fits: Vec<_> = maps.map(|map| (map.log_posterior(&bins, base), map)).collect();
+        let maps: Vec<Self> = maps.collect();
+        let fits: Vec<_> =
+            maps.into_par_iter().map(|map| (map.log_posterior(&bins, base), map)).collect();
         let best = fits.iter().map(|fit| fit.0).fold(f64::NEG_INFINITY, f64::max);
         let (mut total, mut sum) = (0.0, Self::default());
         for (log_posterior, map) in fits {

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 use super::residuals::{Residuals, Units};
 use crate::effect::{Fit, batch, evenly};
 use crate::math::lanes::{LANES, Lanes};
-use crate::random::stream;
 use crate::status::Status;
 
 /// The averages are over this many genes, spread over the `CANDIDATES` with the most counts.
@@ -38,7 +37,8 @@ struct Pair {
 /// Estimates the correlations from `genes`, which are in descending order of their counts.
 pub fn estimate(fits: &[Fit], units: &Units, genes: &[usize]) -> Correlation {
     let types = fits.len();
-    let genes = evenly(&genes[..genes.len().min(CANDIDATES)], GENES);
+    let mut genes = evenly(&genes[..genes.len().min(CANDIDATES)], GENES);
+    genes.sort_unstable();
     let parts: Vec<_> = genes.par_chunks(4 * LANES).map(|genes| sum(fits, units, genes)).collect();
     let total = |a: usize, b: usize, field: fn(&Pair) -> f64| -> f64 {
         parts.iter().map(|pairs| field(&pairs[a.max(b) * types + a.min(b)])).sum()
@@ -66,12 +66,12 @@ pub fn estimate(fits: &[Fit], units: &Units, genes: &[usize]) -> Correlation {
 #[multiversion(targets = "simd")]
 fn sum(fits: &[Fit], units: &Units, genes: &[usize]) -> Vec<Pair> {
     let types = fits.len();
-    let mut residuals = Residuals::new(fits, units, 0);
+    let mut residuals = Residuals::new(fits, units, &[]);
     let mut pairs = vec![Pair::default(); types * types];
     for genes in genes.chunks(LANES) {
         let count = genes.len();
         let genes = batch(genes);
-        residuals.load(&genes, &mut stream(0, &[]));
+        residuals.load(&genes);
         // Per cell type: whether there is a test, one over the residuals' norm, and the root of
         // the donors' share of the variance.
         let describe = |fit: &Fit| {

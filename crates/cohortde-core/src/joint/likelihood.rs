@@ -20,6 +20,9 @@ const MAX_POINTS: f64 = 16.0;
 /// Tails are matched at this normal quantile, near which calls are decided.
 const MATCHED: f64 = 3.0;
 
+/// A component with less weight than this is left out for genes that do not call for it.
+const RARE: f64 = 0.003;
+
 /// A normal distribution of a gene's effects among the cell types in which it changes.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Component {
@@ -27,6 +30,8 @@ pub struct Component {
     pub mean: f64,
     /// The standard deviation of each cell type's departure η.
     pub spread: f64,
+    /// Whether each cell type has δ or −δ, whichever the others have.
+    pub either_sign: bool,
     /// The share of the changed genes that follow this component.
     pub weight: f64,
 }
@@ -59,6 +64,21 @@ pub struct Batch {
     leaves: Vec<Leaf>,
     /// Each value of u, and its weight.
     grid: Vec<(Lanes, Lanes)>,
+    /// The lowest and the highest effect that stands out from its error, or 0.
+    range: (f64, f64),
+}
+
+impl Batch {
+    /// Whether a component can matter: it is common, or some effect is large enough for it.
+    fn needs(&self, component: &Component) -> bool {
+        let (falls, rises) = (-self.range.0, self.range.1);
+        let largest = match component.mean > 0.0 {
+            _ if component.either_sign => falls.min(rises),
+            true => rises,
+            false => falls,
+        };
+        component.weight >= RARE || largest > 0.75 * component.mean.abs()
+    }
 }
 
 /// How much to work out beyond the likelihoods.
@@ -146,16 +166,22 @@ pub fn prepare(estimates: &Estimates, genes: &[usize; LANES]) -> Batch {
         }
         grid.push((u, ((1.0 + u.squared() / freedom).ln() * (freedom + 1.0) * -0.5).exp()));
     }
+    let (mut lowest, mut highest) = (Lanes::ZERO, Lanes::ZERO);
     for leaf in &mut leaves {
+        let whole = leaf.loading.mul_add(leaf.loading, leaf.variance);
+        let evident = leaf.effect.squared().if_above(MATCHED * MATCHED * whole, leaf.effect, 0.0);
+        (lowest, highest) = (lowest.min(evident), highest.max(evident));
         leaf.variance *= widening;
         leaf.scale = leaf.effect.squared().mul_add(0.25, leaf.variance).sqrt();
     }
-    Batch { leaves, grid }
+    let range = (-(-lowest).largest(), highest.largest());
+    Batch { leaves, grid, range }
 }
 
 /// A leaf's t density around some centre, with the terms that do not depend on u worked out.
 #[derive(Clone, Copy, Default)]
 struct Density {
+    per_unit: Lanes,
     gap: Lanes,
     loading: Lanes,
     height: Lanes,
@@ -166,9 +192,14 @@ impl Density {
     fn new(leaf: &Leaf, mean: f64, spread: f64) -> Self {
         let inverse = 1.0 / (leaf.variance + spread * spread).sqrt();
         // Without a test the density is 1, whether the leaf is on or off.
-        let per_unit = leaf.tested * inverse * f64::from(2 * leaf.power - 1).powf(-0.5);
+        let per_unit = leaf.tested * inverse * f64::from(2 * leaf.power - 1).sqrt().recip();
         let height = leaf.tested.if_above(0.0, leaf.scale * inverse, 1.0);
-        Self { gap: (leaf.effect - mean) * per_unit, loading: leaf.loading * per_unit, height }
+        Self {
+            per_unit,
+            gap: (leaf.effect - mean) * per_unit,
+            loading: leaf.loading * per_unit,
+            height,
+        }
     }
 
     #[inline(always)]
@@ -181,7 +212,7 @@ impl Density {
 /// Weighs a batch's data under a prior.
 #[multiversion(targets = "simd")]
 pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> Evidence {
-    let (Batch { leaves, grid }, nodes) = (batch, tree.nodes());
+    let (Batch { leaves, grid, .. }, nodes) = (batch, tree.nodes());
     let mut evidence = Evidence::default();
     let mut densities = vec![Density::default(); leaves.len()];
     let (mut on, mut off) = (vec![Lanes::ZERO; nodes], vec![Lanes::ZERO; grid.len() * nodes]);
@@ -199,16 +230,35 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
     let count = |needed: Detail, count: usize| if detail >= needed { count } else { 0 };
     evidence.nodes = vec![Lanes::ZERO; count(Detail::Nodes, nodes)];
     evidence.effects = vec![Moments::default(); count(Detail::Effects, leaves.len())];
-    // Per leaf, the sums of its probability times 1, u and u², under one component.
-    let mut sums = vec![[Lanes::ZERO; 3]; evidence.effects.len()];
+    // Per leaf and sign, the sums of its probability times 1, u and u², under one component.
+    let mut sums = vec![[[Lanes::ZERO; 3]; 2]; evidence.effects.len()];
+    // Per leaf, the density of the opposite sign, and that sign's probability if the leaf is on.
+    let mut opposites = vec![(Density::default(), Lanes::ZERO); leaves.len()];
     for component in &changes.components {
-        for (density, leaf) in densities.iter_mut().zip(leaves) {
-            *density = Density::new(leaf, component.mean, component.spread);
+        if !batch.needs(component) {
+            evidence.components.push(Lanes::ZERO);
+            continue;
+        }
+        let Component { mean, spread, either_sign, .. } = *component;
+        for ((density, (opposite, _)), leaf) in densities.iter_mut().zip(&mut opposites).zip(leaves)
+        {
+            *density = Density::new(leaf, mean, spread);
+            *opposite = Density { gap: density.gap + 2.0 * mean * density.per_unit, ..*density };
         }
         let mut total = Lanes::ZERO;
         for (off, &(u, weight)) in off.chunks_exact(nodes).zip(grid) {
             for ((on, density), leaf) in on.iter_mut().zip(&densities).zip(leaves) {
                 *on = density.at(u, leaf.power);
+            }
+            if either_sign {
+                for ((on, (density, share)), leaf) in on.iter_mut().zip(&mut opposites).zip(leaves)
+                {
+                    let half = 0.5 * density.at(u, leaf.power);
+                    *on = on.mul_add(0.5, half);
+                    if detail == Detail::Effects {
+                        *share = half / on.max(f64::MIN_POSITIVE);
+                    }
+                }
             }
             let likelihood = weight * tree.upward(&changes.nodes, off, &mut on);
             total += likelihood;
@@ -218,12 +268,21 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
             for (sum, &on) in evidence.nodes.iter_mut().zip(&on) {
                 *sum += on;
             }
-            for (sums, &on) in sums.iter_mut().zip(&on) {
-                *sums = [sums[0] + on, on.mul_add(u, sums[1]), (on * u).mul_add(u, sums[2])];
+            for ((sums, &on), &(_, share)) in sums.iter_mut().zip(&on).zip(&opposites) {
+                if either_sign {
+                    add_powers(&mut sums[0], on * (1.0 - share), u);
+                    add_powers(&mut sums[1], on * share, u);
+                } else {
+                    add_powers(&mut sums[0], on, u);
+                }
             }
         }
         for ((moments, sums), leaf) in evidence.effects.iter_mut().zip(&mut sums).zip(leaves) {
-            moments.add(leaf, component, std::mem::take(sums));
+            moments.add(leaf, component, std::mem::take(&mut sums[0]));
+            if either_sign {
+                let opposite = Component { mean: -mean, ..*component };
+                moments.add(leaf, &opposite, std::mem::take(&mut sums[1]));
+            }
         }
         evidence.on += total * component.weight;
         evidence.components.push(total);
@@ -236,6 +295,11 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
         *value *= inverse;
     }
     evidence
+}
+
+#[inline(always)]
+fn add_powers(sums: &mut [Lanes; 3], weight: Lanes, u: Lanes) {
+    *sums = [sums[0] + weight, weight.mul_add(u, sums[1]), (weight * u).mul_add(u, sums[2])];
 }
 
 impl Moments {

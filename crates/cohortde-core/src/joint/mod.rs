@@ -3,14 +3,17 @@
 
 mod calibrate;
 mod correlation;
+mod hidden;
 mod likelihood;
 mod noise;
 mod posterior;
 mod prior;
 mod residuals;
 mod shared;
+mod split;
 #[cfg(test)]
 mod tests;
+mod width;
 
 use rayon::prelude::*;
 
@@ -23,6 +26,7 @@ use crate::summary::Summary;
 use crate::tree::{Choice, Learned};
 pub use calibrate::Calibration;
 pub use correlation::Correlation;
+pub use hidden::Factor;
 use likelihood::Detail;
 pub use likelihood::{Changes, Component};
 use noise::{Estimates, Source};
@@ -30,6 +34,7 @@ use posterior::{Model, Row};
 pub use prior::Prior;
 use residuals::Units;
 pub use shared::{Change, Shared};
+pub use width::Width;
 
 /// Each gene is relabelled often enough to give about this many null genes in all.
 const NULL_GENES: usize = 20_000;
@@ -64,6 +69,19 @@ pub struct Results {
     pub shared: Shared,
 }
 
+/// What was learned of one quantity's noise.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Noise {
+    /// How much of it the cell types have in common.
+    #[serde(flatten)]
+    pub correlation: Correlation,
+    /// Per cell type, the leading factors of its residuals.
+    pub hidden_factors: Vec<Vec<Factor>>,
+    /// How much wider the null is under these labels than under others: for the average over cell
+    /// types, and then for what that leaves of each cell type.
+    pub widths: Vec<Width>,
+}
+
 /// The results, and what was learned across cell types.
 #[derive(Clone, Debug)]
 pub struct Joint {
@@ -74,7 +92,7 @@ pub struct Joint {
     /// The prior.
     pub prior: Prior,
     /// The noise in common, for the mean and for the dispersion.
-    pub noise: [Correlation; 2],
+    pub noise: [Noise; 2],
     /// What the relabellings changed.
     pub calibration: Calibration,
 }
@@ -87,41 +105,26 @@ pub fn test(
     monitor: &dyn Monitor,
 ) -> Result<Joint, Cancelled> {
     let cell_types: Vec<&CellType> = leaves.iter().flatten().collect();
-    let present: Vec<usize> = (0..leaves.len()).filter(|&leaf| leaves[leaf].is_some()).collect();
-    let types = cell_types.len();
-    let all = cell_types.first().and_then(|of| of.rows.first()).map_or(0, |row| row.counts.len());
-    monitor.begin("Testing each cell type", (2 * types * all) as u64);
+    let genes = cell_types.first().and_then(|of| of.rows.first()).map_or(0, |row| row.counts.len());
+    monitor.begin("Testing each cell type", (2 * cell_types.len() * genes) as u64);
     let fit = |quantity: Quantity| -> Result<Vec<Fit>, Cancelled> {
         cell_types.par_iter().map(|of| Fit::new(quantity, &of.rows, of.design, monitor)).collect()
     };
     let (means, dispersions) = rayon::join(|| fit(Quantity::Mean), || fit(Quantity::Dispersion));
     let (means, dispersions) = (means?, dispersions?);
-    let genes = tested_genes(&means, all);
 
-    monitor.begin("Measuring the noise in common", (2 * types * genes.len()) as u64);
-    let samples: Vec<&[usize]> = cell_types.iter().map(|of| &of.design.samples[..]).collect();
-    let units = Units::new(&means, &samples);
-    let relabellings = (NULL_GENES / genes.len().max(1)).clamp(1, MAX_RELABELLINGS);
-    let measure = |fits: &[Fit]| {
-        let correlation = correlation::estimate(fits, &units, &genes);
-        let (loadings, seed) = (&correlation.loadings, options.seed);
-        let source = Source { fits, units: &units, loadings, relabellings, seed };
-        let mut estimates = noise::estimate(source, &genes, monitor)?;
-        estimates.iter_mut().for_each(|estimates| estimates.widen(&present, leaves.len()));
-        Ok((estimates, correlation))
-    };
+    let plan = Plan::new(leaves, &means, genes);
+    monitor.begin("Measuring the noise", (2 * cell_types.len() * plan.genes.len()) as u64);
+    let measure = |fits: &[Fit]| plan.measure(fits, options.seed, monitor);
     let (mean, dispersion) = rayon::join(|| measure(&means), || measure(&dispersions));
     let ((mean, mean_noise), (dispersion, dispersion_noise)) = (mean?, dispersion?);
     let labellings: Vec<[&Estimates; 2]> = mean.iter().zip(&dispersion).map(Into::into).collect();
 
-    let mut scores = vec![vec![f64::NAN; all]; leaves.len()];
-    let known: Vec<_> = means.par_iter().map(|fit| normal_scores(&fit.effects)).collect();
-    present.iter().zip(known).for_each(|(&leaf, known)| scores[leaf] = known);
-    let tree = options.tree.resolve(&scores.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    let tree = plan.tree(&means, &options.tree);
     monitor.begin("Learning the prior", prior::ROUNDS as u64);
     let prior = prior::learn(labellings[0], &tree.tree, monitor)?;
 
-    monitor.begin("Sharing across cell types", (labellings.len() * genes.len()) as u64);
+    monitor.begin("Sharing across cell types", (labellings.len() * plan.genes.len()) as u64);
     let model = Model { tree: &tree.tree, prior: &prior };
     let mut posteriors = model.posteriors(labellings[0], Detail::Effects, monitor)?;
     let mut nulls = Vec::new();
@@ -131,30 +134,82 @@ pub fn test(
     let calibration = Calibration::fit(&posteriors.log_odds, &nulls);
     posteriors.calibrate(calibration);
 
-    let results = |(at, (mean, dispersion)): (usize, (Fit, Fit))| {
-        let mut rows = vec![Row::default(); all];
-        let own = posteriors.rows.iter().skip(present[at]).step_by(leaves.len());
-        genes.iter().zip(own).for_each(|(&gene, &row)| rows[gene] = row);
+    let results = |(&leaf, mean, dispersion): (&usize, Fit, Fit)| {
+        let mut rows = vec![Row::default(); genes];
+        let own = posteriors.rows.iter().skip(leaf).step_by(leaves.len());
+        plan.genes.iter().zip(own).for_each(|(&gene, &row)| rows[gene] = row);
         let shared = Shared::new(&rows, [&mean.effects.status, &dispersion.effects.status]);
         Results { mean: mean.effects, dispersion: dispersion.effects, shared }
     };
-    let cell_types = (means, dispersions).into_par_iter().enumerate().map(results).collect();
+    let cell_types = (&plan.present, means, dispersions).into_par_iter().map(results).collect();
     Ok(Joint { cell_types, tree, prior, noise: [mean_noise, dispersion_noise], calibration })
 }
 
-/// The genes with a test in some cell type, from the most counts down. Genes of like counts need
-/// a like grid, so this order also keeps the batches efficient.
-fn tested_genes(means: &[Fit], genes: usize) -> Vec<usize> {
-    let is_tested = |&gene: &usize| means.iter().any(|fit| fit.effects.status[gene] == Status::Ok);
-    let total = |gene: usize| means.iter().map(|fit| fit.model.samples.totals.counts[gene]).sum();
-    let mut totals: Vec<(f64, usize)> =
-        (0..genes).filter(is_tested).map(|g| (total(g), g)).collect();
-    totals.sort_by(|a, b| b.0.total_cmp(&a.0));
-    totals.into_iter().map(|(_, gene)| gene).collect()
+/// How the cell types' fits are brought together.
+struct Plan {
+    /// The number of leaves.
+    leaves: usize,
+    /// Each fit's leaf.
+    present: Vec<usize>,
+    units: Units,
+    /// The genes with a test in some cell type, from the most counts down. Genes of like counts
+    /// need a like grid, so this order keeps the batches efficient.
+    genes: Vec<usize>,
 }
 
-/// The statistics on the normal scale, which the tree's cutoff refers to.
-fn normal_scores(effects: &Effects) -> Vec<f64> {
-    let both = effects.pvalue.iter().zip(&effects.stat);
-    both.map(|(&pvalue, &stat)| normal_score(pvalue).copysign(stat)).collect()
+impl Plan {
+    fn new(leaves: &[Option<CellType>], means: &[Fit], genes: usize) -> Self {
+        let samples: Vec<_> = leaves.iter().flatten().map(|of| &of.design.samples[..]).collect();
+        let is_tested =
+            |&gene: &usize| means.iter().any(|of| of.effects.status[gene] == Status::Ok);
+        let total = |gene: usize| means.iter().map(|of| of.model.samples.totals.counts[gene]).sum();
+        let mut totals: Vec<(f64, usize)> =
+            (0..genes).filter(is_tested).map(|gene| (total(gene), gene)).collect();
+        totals.par_sort_by(|a, b| b.0.total_cmp(&a.0));
+        Self {
+            leaves: leaves.len(),
+            present: (0..leaves.len()).filter(|&leaf| leaves[leaf].is_some()).collect(),
+            units: Units::new(means, &samples),
+            genes: totals.into_iter().map(|(_, gene)| gene).collect(),
+        }
+    }
+
+    /// One quantity's estimates, by [`Self::genes`] and leaves: first the observed ones, and then
+    /// each relabelling's.
+    fn measure(
+        &self,
+        fits: &[Fit],
+        seed: u64,
+        monitor: &dyn Monitor,
+    ) -> Result<(Vec<Estimates>, Noise), Cancelled> {
+        let correlation = correlation::estimate(fits, &self.units, &self.genes);
+        let hidden: Vec<_> = fits.par_iter().map(hidden::estimate).collect();
+        let relabellings = (NULL_GENES / self.genes.len().max(1)).clamp(1, MAX_RELABELLINGS);
+        let (units, loadings) = (&self.units, &correlation.loadings);
+        let source = Source { fits, units, loadings, hidden: &hidden, relabellings, seed };
+
+        // The summaries are read fastest in their own order.
+        let mut ascending = self.genes.clone();
+        ascending.sort_unstable();
+        let noise::Noise { labellings, widths } = noise::estimate(source, &ascending, monitor)?;
+        let position = |gene: &usize| ascending.partition_point(|other| other < gene);
+        let order: Vec<usize> = self.genes.iter().map(position).collect();
+        let rearranged = |of: Estimates| of.rearranged(&order, &self.present, self.leaves);
+        let hidden_factors = hidden.into_iter().map(|of| of.factors).collect();
+        let noise = Noise { correlation, hidden_factors, widths };
+        Ok((labellings.into_par_iter().map(rearranged).collect(), noise))
+    }
+
+    /// The tree, from the tests of the mean on the normal scale, which a cutoff refers to.
+    fn tree(&self, means: &[Fit], choice: &Choice) -> Learned {
+        let normal = |fit: &Fit| -> Vec<f64> {
+            let both = fit.effects.pvalue.iter().zip(&fit.effects.stat);
+            both.map(|(&pvalue, &stat)| normal_score(pvalue).copysign(stat)).collect()
+        };
+        let known: Vec<_> = means.par_iter().map(normal).collect();
+        let absent = vec![f64::NAN; known.first().map_or(0, Vec::len)];
+        let mut scores = vec![&absent[..]; self.leaves];
+        self.present.iter().zip(&known).for_each(|(&leaf, known)| scores[leaf] = known);
+        choice.resolve(&scores)
+    }
 }

@@ -4,18 +4,17 @@
 //! variance is measured on the gene's own residuals, averaged over cell types as the effects will
 //! be, and keeps the few degrees of freedom that the donors give it: more cell types add none.
 
-use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::residuals::{Residuals, Units};
+use super::hidden::Hidden;
+use super::residuals::Units;
+use super::split::{Draft, Drafts, Measured, Part, Whole, measure};
+use super::width::{Deviate, Width};
 use crate::effect::moderate::{Prior, Variance};
-use crate::effect::{Fit, GENES_PER_TASK, Gene, batch};
-use crate::math::lanes::{LANES, Lanes};
+use crate::effect::{Fit, GENES_PER_TASK, Gene};
 use crate::monitor::{Cancelled, Monitor};
-use crate::random::stream;
-use crate::status::Status;
 
-/// The least share of a variance that is put down to donors, or to the common factor.
+/// The least share of the average's variance that is put down to the common factor.
 const LEAST_SHARE: f64 = 0.05;
 /// The fewest degrees of freedom of the common factor, unless the donors give fewer.
 const LEAST_FREEDOM: f64 = 4.0;
@@ -47,15 +46,14 @@ impl Estimates {
         &self.leaves[gene * types..][..types]
     }
 
-    /// Moves the cell types to these places among `count`, and leaves the others without a test.
-    pub fn widen(&mut self, places: &[usize], count: usize) {
-        if places.len() < count {
-            let mut leaves = vec![Leaf::default(); self.freedom.len() * count];
-            for (wide, narrow) in leaves.chunks_mut(count).zip(self.leaves.chunks(places.len())) {
-                places.iter().zip(narrow).for_each(|(&place, &leaf)| wide[place] = leaf);
-            }
-            self.leaves = leaves;
+    /// The genes in this order, with the cell types moved to these places among `count`; the
+    /// other places have no test.
+    pub fn rearranged(&self, order: &[usize], places: &[usize], count: usize) -> Self {
+        let mut leaves = vec![Leaf::default(); order.len() * count];
+        for (leaves, &gene) in leaves.chunks_mut(count).zip(order) {
+            places.iter().zip(self.gene(gene)).for_each(|(&place, &leaf)| leaves[place] = leaf);
         }
+        Self { leaves, freedom: order.iter().map(|&gene| self.freedom[gene]).collect() }
     }
 }
 
@@ -68,106 +66,147 @@ pub struct Source<'a> {
     pub units: &'a Units,
     /// Each cell type's average loading.
     pub loadings: &'a [f64],
+    /// Each cell type's hidden factors.
+    pub hidden: &'a [Hidden],
     /// The number of relabellings of each gene.
     pub relabellings: usize,
     /// The seed of the relabellings. They do not depend on the quantity.
     pub seed: u64,
 }
 
-/// A variance before moderation.
-#[derive(Clone, Copy, Default)]
-struct Measured {
-    /// The estimate over `expected`; without degrees of freedom where there is none.
-    ratio: Variance,
-    expected: f64,
-    /// The share of `expected` that is between donors.
-    share: f64,
+/// The noise of one quantity.
+pub struct Noise {
+    /// The observed genes' estimates, and then each relabelling's.
+    pub labellings: Vec<Estimates>,
+    /// How much wider the observed null is: for the average, then for each cell type's rest.
+    pub widths: Vec<Width>,
 }
 
-impl Measured {
-    fn moderated(self, prior: &Prior) -> Variance {
-        prior.at(self.share).given(self.ratio).times(self.expected)
-    }
-}
-
-/// A leaf before moderation across genes.
-#[derive(Clone, Copy, Default)]
-struct Draft {
-    /// As this cell type alone suggests it; `own` is its whole variance.
-    leaf: Leaf,
-    /// Its weight in the average that estimates the common factor.
-    weight: f64,
-    own: Measured,
-}
-
-/// Some genes under one labelling.
-#[derive(Clone, Default)]
-struct Drafts {
-    leaves: Vec<Draft>,
-    averages: Vec<Measured>,
-}
-
-/// The estimates of `genes`, in their order: first the observed ones, then each relabelling's.
+/// Estimates the noise of `genes`, which keep their order.
 pub fn estimate(
     source: Source,
     genes: &[usize],
     monitor: &dyn Monitor,
-) -> Result<Vec<Estimates>, Cancelled> {
+) -> Result<Noise, Cancelled> {
     let types = source.fits.len();
-    let parts: Vec<Vec<Drafts>> = (genes.par_chunks(GENES_PER_TASK))
+    // By task, then by labelling.
+    let mut tasks: Vec<Vec<Drafts>> = (genes.par_chunks(GENES_PER_TASK))
         .map(|genes| monitor.step((genes.len() * types) as u64).map(|()| measure(source, genes)))
         .collect::<Result<_, _>>()?;
+    let priors = Priors::fit(&tasks, types);
+    tasks.par_iter_mut().flatten().for_each(|drafts| priors.moderate(drafts));
 
-    let fit = |measured: &mut dyn Iterator<Item = Measured>| {
-        Prior::fit(measured.filter(|m| m.ratio.freedom > 0.0).map(|m| (m.share, m.ratio)).collect())
+    let width = |part: usize| {
+        let deviates = |drafts: &Drafts| -> Vec<Deviate> {
+            let parts = (0..drafts.genes.len()).map(|gene| drafts.part(gene, part));
+            let deviate = |of: &Part| Deviate {
+                square: of.square / of.variance.scale,
+                share: of.measured.share,
+            };
+            parts.filter(|of| of.variance.scale > 0.0).map(deviate).collect()
+        };
+        let observed: Vec<_> = tasks.iter().flat_map(|task| deviates(&task[0])).collect();
+        let relabelled: Vec<_> = tasks.iter().flat_map(|task| &task[1..]).map(deviates).collect();
+        Width::fit(&observed, &relabelled)
     };
-    let common = fit(&mut parts.iter().flat_map(|part| part[0].averages.iter().copied()));
-    let leaves = |at| parts.iter().flat_map(move |part| part[0].leaves[at..].iter().step_by(types));
-    let own: Vec<Prior> =
-        (0..types).into_par_iter().map(|at| fit(&mut leaves(at).map(|leaf| leaf.own))).collect();
+    let widths: Vec<Width> = (0..=types).into_par_iter().map(width).collect();
 
     let labelling = |labelling: usize| {
+        let widths = if labelling == 0 { &widths[..] } else { &[] };
         let mut leaves = vec![Leaf::default(); genes.len() * types];
         let mut freedom = vec![0.0; genes.len()];
-        let tasks = (&parts, leaves.par_chunks_mut(GENES_PER_TASK * types)).into_par_iter();
-        tasks.zip(freedom.par_chunks_mut(GENES_PER_TASK)).for_each(|((part, leaves), freedom)| {
-            let Drafts { leaves: drafts, averages } = &part[labelling];
-            let genes = drafts.chunks(types).zip(leaves.chunks_mut(types));
-            for (((drafts, leaves), average), freedom) in genes.zip(averages).zip(freedom) {
-                let average = (average.ratio.freedom > 0.0).then(|| average.moderated(&common));
-                *freedom = finish(drafts, average, &own, leaves);
+        let tasks = (&tasks, leaves.par_chunks_mut(GENES_PER_TASK * types)).into_par_iter();
+        tasks.zip(freedom.par_chunks_mut(GENES_PER_TASK)).for_each(|((task, leaves), freedom)| {
+            let drafts = &task[labelling];
+            let genes = drafts.genes.iter().zip(drafts.leaves.chunks(types));
+            for ((gene, leaves), freedom) in genes.zip(leaves.chunks_mut(types)).zip(freedom) {
+                *freedom = finish(gene, widths, leaves);
             }
         });
         Estimates { leaves, freedom }
     };
-    let mut estimates: Vec<_> = (0..=source.relabellings).into_par_iter().map(labelling).collect();
-    for (&gene, leaves) in genes.iter().zip(estimates[0].leaves.chunks_mut(types)) {
+    let mut labellings: Vec<_> = (0..=source.relabellings).into_par_iter().map(labelling).collect();
+    for (&gene, leaves) in genes.iter().zip(labellings[0].leaves.chunks_mut(types)) {
         leaves.iter_mut().zip(source.fits).for_each(|(leaf, fit)| stretch(leaf, &fit.genes[gene]));
     }
-    Ok(estimates)
+    Ok(Noise { labellings, widths })
 }
 
-/// Fills one gene's leaves, given the variance of their average, and returns the freedom of u.
-fn finish(drafts: &[Draft], average: Option<Variance>, own: &[Prior], into: &mut [Leaf]) -> f64 {
-    let Some(average) = average else {
-        // A gene that is tested in one cell type has nothing to split.
-        into.iter_mut()
-            .zip(drafts)
-            .for_each(|(to, draft)| *to = Leaf { loading: 0.0, ..draft.leaf });
-        return f64::MAX;
+impl Drafts {
+    /// A gene's average for 0, and after that each cell type's rest.
+    fn part(&self, gene: usize, part: usize) -> &Part {
+        match part.checked_sub(1) {
+            None => &self.genes[gene].average,
+            Some(at) => &self.leaves[gene * (self.leaves.len() / self.genes.len()) + at].rest,
+        }
+    }
+}
+
+/// What the observed genes say of each other's variances.
+struct Priors {
+    pooled: Prior,
+    /// Numbered as in [`Drafts::part`].
+    parts: Vec<Prior>,
+}
+
+impl Priors {
+    fn fit(tasks: &[Vec<Drafts>], types: usize) -> Self {
+        let fit = |of: &(dyn Fn(&Drafts, usize) -> Measured + Sync)| {
+            let all = tasks
+                .iter()
+                .flat_map(|task| (0..task[0].genes.len()).map(|gene| of(&task[0], gene)));
+            Prior::fit(all.filter(|m| m.ratio.freedom > 0.0).map(|m| (m.share, m.ratio)).collect())
+        };
+        let part = |part: usize| fit(&|drafts, gene| drafts.part(gene, part).measured);
+        let pooled = fit(&|drafts, gene| drafts.genes[gene].pooled);
+        Self { pooled, parts: (0..=types).into_par_iter().map(part).collect() }
+    }
+
+    fn moderate(&self, drafts: &mut Drafts) {
+        let leaves = drafts.leaves.chunks_mut(self.parts.len() - 1);
+        for (Whole { average, pooled }, leaves) in drafts.genes.iter_mut().zip(leaves) {
+            if average.measured.ratio.freedom > 0.0 {
+                let ratio = average.measured.moderated(&self.parts[0]);
+                average.variance = ratio.times(average.variance.scale * average.hidden);
+            }
+            let pooled = pooled.moderated(&self.pooled);
+            let log_pooled = pooled.scale.ln();
+            for (Draft { rest, power, .. }, prior) in leaves.iter_mut().zip(&self.parts[1..]) {
+                let own = match rest.measured.ratio.freedom {
+                    0.0 => Variance { scale: 1.0, freedom: f64::INFINITY },
+                    _ => rest.measured.moderated(prior),
+                };
+                if rest.variance.scale > 0.0 {
+                    rest.variance.scale *= own.scale * (*power * log_pooled).exp() * rest.hidden;
+                    rest.variance.freedom =
+                        1.0 / (1.0 / own.freedom + power.powi(2) / pooled.freedom);
+                }
+            }
+        }
+    }
+}
+
+/// Fills one gene's leaves, and returns the degrees of freedom of u.
+fn finish((gene, drafts): (&Whole, &[Draft]), widths: &[Width], into: &mut [Leaf]) -> f64 {
+    let widened = |of: &Part, part: usize| {
+        of.variance.times(widths.get(part).map_or(1.0, |width| width.at(of.measured.share)))
     };
+    for (at, (leaf, draft)) in into.iter_mut().zip(drafts).enumerate() {
+        *leaf = Leaf { own: widened(&draft.rest, at + 1), ..draft.leaf };
+    }
+    if gene.average.variance.scale == 0.0 {
+        return f64::MAX;
+    }
     // The average is the common factor plus the own parts. Their expected variances add, and so
     // do their uncertainties, as in Satterthwaite's approximation.
+    let average = widened(&gene.average, 0);
     let expected = |variance: Variance| variance.scale * (1.0 + 2.0 / variance.freedom);
     let doubt = |variance: Variance| variance.scale.powi(2) / variance.freedom;
     let (mut left, mut left_doubt) = (expected(average), doubt(average));
-    for ((leaf, draft), prior) in into.iter_mut().zip(drafts).zip(own) {
-        if draft.own.ratio.freedom > 0.0 {
-            *leaf = Leaf { own: draft.own.moderated(prior), ..draft.leaf };
-            let part = leaf.own.times(draft.weight.powi(2));
-            left -= expected(part);
-            left_doubt -= doubt(part);
-        }
+    for (leaf, draft) in into.iter().zip(drafts).filter(|(leaf, _)| leaf.own.scale > 0.0) {
+        let part = leaf.own.times(draft.weight.powi(2));
+        left -= expected(part);
+        left_doubt -= doubt(part);
     }
     let left = left.max(LEAST_SHARE * average.scale);
     let freedom = (left / (1.0 + 2.0 / average.freedom)).powi(2) / left_doubt.max(0.0);
@@ -185,139 +224,5 @@ fn stretch(leaf: &mut Leaf, gene: &Gene) {
         let factor = (1.0 + (gene.converged.0 - gene.effect) * evident).max(0.5);
         let (effect, loading) = (leaf.effect * factor, leaf.loading * factor);
         *leaf = Leaf { effect, loading, own: leaf.own.times(factor * factor) };
-    }
-}
-
-/// What one cell type alone says of a batch of genes. Without a test, the variances are 1.
-#[derive(Clone, Copy, Default)]
-struct Alone {
-    tested: Lanes,
-    effect: Lanes,
-    sampling: Lanes,
-    /// As in [`Gene`], each as a scale and its degrees of freedom.
-    estimate: (Lanes, Lanes),
-    prior: (Lanes, Lanes),
-}
-
-impl Alone {
-    fn new(fit: &Fit, genes: &[usize; LANES]) -> Self {
-        let one = (Lanes::ONE, Lanes::ONE);
-        let mut alone = Self { estimate: one, prior: one, ..Self::default() };
-        for lane in (0..LANES).filter(|&lane| fit.effects.status[genes[lane]] == Status::Ok) {
-            let Gene { effect, estimate, prior, sampling, .. } = fit.genes[genes[lane]];
-            (alone.tested.0[lane], alone.effect.0[lane]) = (1.0, effect);
-            (alone.estimate.0.0[lane], alone.estimate.1.0[lane]) =
-                (estimate.scale, estimate.freedom);
-            (alone.prior.0.0[lane], alone.prior.1.0[lane]) = (prior.scale, prior.freedom);
-            alone.sampling.0[lane] = sampling;
-        }
-        alone
-    }
-
-    /// The scale of the common part of an error with this variance.
-    #[inline(always)]
-    fn loading(&self, variance: Lanes, average: f64) -> Lanes {
-        self.tested * average * (variance - self.sampling).max(LEAST_SHARE * variance).sqrt()
-    }
-}
-
-/// An estimate of a variance, without the residual that became a relabelled effect.
-#[inline(always)]
-fn without((scale, freedom): (Lanes, Lanes), effect: Option<Lanes>) -> (Lanes, Lanes) {
-    let Some(effect) = effect else { return (scale, freedom) };
-    let left = (freedom - 1.0).max(0.01);
-    ((freedom * scale - effect.squared()).max(0.02 * left * scale) / left, left)
-}
-
-fn measure(source: Source, genes: &[usize]) -> Vec<Drafts> {
-    let mut residuals = Residuals::new(source.fits, source.units, source.relabellings);
-    let mut drafts = vec![Drafts::default(); 1 + source.relabellings];
-    for genes in genes.chunks(LANES) {
-        residuals.load(&batch(genes), &mut stream(source.seed, &[genes[0] as u64]));
-        let alone: Vec<_> = source.fits.iter().map(|fit| Alone::new(fit, &batch(genes))).collect();
-        let relabelled = residuals.relabelled.iter().map(|effects| Some(&effects[..]));
-        for (relabelled, drafts) in [None].into_iter().chain(relabelled).zip(&mut drafts) {
-            let batch = Batch { alone: &alone, residuals: &residuals.values, relabelled };
-            split(batch, source.loadings, genes.len(), drafts);
-        }
-    }
-    drafts
-}
-
-/// A batch of genes under one labelling, by cell type.
-#[derive(Clone, Copy)]
-struct Batch<'a> {
-    alone: &'a [Alone],
-    residuals: &'a [Vec<Lanes>],
-    relabelled: Option<&'a [Lanes]>,
-}
-
-/// Appends the drafts of the first `genes` lanes.
-#[multiversion(targets = "simd")]
-fn split(batch: Batch, loadings: &[f64], genes: usize, into: &mut Drafts) {
-    let Batch { alone, residuals, relabelled } = batch;
-    let types = alone.len();
-    // Per cell type: the variance and its freedom, the loading, and the unnormalised weight.
-    let (mut shapes, mut information) = (Vec::with_capacity(types), Lanes::ZERO);
-    for (at, of) in alone.iter().enumerate() {
-        let (scale, freedom) = without(of.estimate, relabelled.map(|effects| effects[at]));
-        let all = of.prior.1 + freedom;
-        let variance = (of.prior.0 * of.prior.1 + scale * freedom) / all;
-        let loading = of.loading(variance, loadings[at]);
-        let weight = loading / (variance - loading.squared());
-        information += weight * loading;
-        shapes.push([variance, all, loading, weight]);
-    }
-
-    let mut average = vec![Lanes::ZERO; residuals[0].len()];
-    let [mut effect, mut freedom, mut common, mut own, mut tests] = [Lanes::ZERO; 5];
-    for (at, (of, [_, _, loading, weight])) in alone.iter().zip(&mut shapes).enumerate() {
-        *weight = *weight / information.max(1e-100);
-        for (average, &residual) in average.iter_mut().zip(&residuals[at]) {
-            *average = weight.mul_add(residual, *average);
-        }
-        let expected = of.loading(of.prior.0, loadings[at]);
-        effect += *weight * relabelled.map_or(of.effect, |effects| effects[at]);
-        freedom += *weight * *loading * of.estimate.1;
-        common += *weight * expected;
-        own += weight.squared() * (of.prior.0 - expected.squared());
-        tests += of.tested;
-    }
-    let measured = |(scale, freedom): (Lanes, Lanes), expected: Lanes, donors: Lanes, is: Lanes| {
-        let (ratio, share) = (scale / expected, donors / expected);
-        let freedom = is * tests.if_above(1.0, freedom, 0.0);
-        (0..genes).map(move |lane| Measured {
-            ratio: Variance { scale: ratio.0[lane], freedom: freedom.0[lane] },
-            expected: expected.0[lane],
-            share: share.0[lane],
-        })
-    };
-    let mut squares = Lanes::ZERO;
-    for average in &average {
-        squares += average.squared();
-    }
-    let estimate = without((squares, freedom), relabelled.map(|_| effect));
-    into.averages.extend(measured(estimate, common.squared() + own, common.squared(), Lanes::ONE));
-
-    let first = into.leaves.len();
-    into.leaves.resize(first + genes * types, Draft::default());
-    for (at, (of, &[variance, all, loading, weight])) in alone.iter().zip(&shapes).enumerate() {
-        let mut squares = Lanes::ZERO;
-        for (&average, &residual) in average.iter().zip(&residuals[at]) {
-            squares += (residual - loading * average).squared();
-        }
-        let rest = relabelled.map(|effects| effects[at] - loading * effect);
-        let (scale, freedom) = without((squares, of.estimate.1), rest);
-        // The average has taken up a share of this cell type's own error.
-        let estimate = (scale / (1.0 - weight * loading).max(1e-9), freedom);
-        let expected = of.prior.0 - of.loading(of.prior.0, loadings[at]).squared();
-        let effects = relabelled.map_or(of.effect, |effects| effects[at]);
-        let variance = variance * of.tested;
-        let measured = measured(estimate, expected, expected - of.sampling, of.tested);
-        for (lane, own) in measured.enumerate() {
-            let whole = Variance { scale: variance.0[lane], freedom: all.0[lane] };
-            let leaf = Leaf { effect: effects.0[lane], loading: loading.0[lane], own: whole };
-            into.leaves[first + lane * types + at] = Draft { leaf, weight: weight.0[lane], own };
-        }
     }
 }

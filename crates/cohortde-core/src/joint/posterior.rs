@@ -16,6 +16,9 @@ use crate::tree::Tree;
 /// Log odds are held within this, which leaves a probability of 1e-100.
 const MAX_LOG_ODDS: f64 = 230.0;
 
+/// The prior probability that a gene's two kinds of change are tied to each other in a cell type.
+const SAME_PLACES: f64 = 0.9;
+
 /// One gene in one cell type.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Row {
@@ -60,13 +63,14 @@ impl Model<'_> {
         monitor: &dyn Monitor,
     ) -> Result<Posteriors, Cancelled> {
         let genes: Vec<usize> = (0..estimates[0].freedom.len()).collect();
-        let silent = [0, 1].map(|at| self.silent(at));
+        let marginals = self.marginals();
+        let shape = ([0, 1].map(|at| self.silent(at)), &marginals[..]);
         let part = |genes: &[usize]| {
             let evidence = [(0, detail), (1, detail.min(Detail::Nodes))].map(|(at, detail)| {
                 let batch = prepare(estimates[at], &batch(genes));
                 weigh(&batch, self.tree, &self.prior.changes[at], detail)
             });
-            monitor.step(genes.len() as u64).map(|()| self.combine(&evidence, silent, genes.len()))
+            monitor.step(genes.len() as u64).map(|()| self.combine(&evidence, shape, genes.len()))
         };
         let parts: Vec<Posteriors> = genes.par_chunks(LANES).map(part).collect::<Result<_, _>>()?;
         Ok(Posteriors {
@@ -82,7 +86,22 @@ impl Model<'_> {
         self.tree.upward(&self.prior.changes[at].nodes, &off, &mut on).0[0]
     }
 
-    fn combine(self, evidence: &[Evidence; 2], silent: [f64; 2], genes: usize) -> Posteriors {
+    /// Per node, the prior probability that it is on when the root is, averaged over quantities.
+    fn marginals(self) -> Vec<f64> {
+        let [mean, dispersion] = self.prior.changes.each_ref().map(|changes| {
+            let mut on = vec![Lanes::ONE; self.tree.nodes()];
+            self.tree.downward(&changes.nodes, &on.clone(), &mut on, Lanes::ONE);
+            on
+        });
+        mean.iter().zip(&dispersion).map(|(a, b)| 0.5 * (a.0[0] + b.0[0])).collect()
+    }
+
+    fn combine(
+        self,
+        evidence: &[Evidence; 2],
+        (silent, marginals): ([f64; 2], &[f64]),
+        genes: usize,
+    ) -> Posteriors {
         let [mean, dispersion] = evidence;
         let [[neither, only_dispersion], [only_mean, both]] =
             self.prior.posterior([mean.off, mean.on], [dispersion.off, dispersion.on]);
@@ -95,12 +114,15 @@ impl Model<'_> {
         let mut rows = vec![Row::default(); genes * types];
         for (at, moments) in mean.effects.iter().enumerate() {
             for lane in 0..genes {
-                let root = only_mean.0[lane] + both.0[lane];
                 let leaves = [mean.nodes[at].0[lane], dispersion.nodes[at].0[lane]];
+                let either = either(leaves, marginals[at]);
+                let together = leaves.map(|leaf| both.0[lane] * leaf.min(either));
+                let changed = only_mean.0[lane] * leaves[0] + together[0];
+                let root = changed / leaves[0].max(f64::MIN_POSITIVE);
                 rows[lane * types + at] = Row {
-                    mean: root * leaves[0],
-                    dispersion: (only_dispersion.0[lane] + both.0[lane]) * leaves[1],
-                    both: both.0[lane] * leaves[0] * leaves[1],
+                    mean: changed,
+                    dispersion: only_dispersion.0[lane] * leaves[1] + together[1],
+                    both: together[0].min(together[1]),
                     positive: root * moments.positive.0[lane],
                     effect: root * moments.mean.0[lane] / LN_2,
                     square: root * moments.square.0[lane] / (LN_2 * LN_2),
@@ -110,6 +132,20 @@ impl Model<'_> {
         let log_odds = (0..genes).map(|lane| log_odds(lane).clamp(-MAX_LOG_ODDS, MAX_LOG_ODDS));
         Posteriors { log_odds: log_odds.collect(), rows }
     }
+}
+
+/// For a gene that changes in both ways, the probability that it does so in one cell type, given
+/// each quantity's own probability there and their prior one.
+///
+/// The two trees were summed apart, but such a gene mostly changes both ways in the same cell
+/// types, as when some cells respond and others do not. Clear evidence against one change then
+/// counts against the other, and two middling probabilities do not add up to a high one.
+fn either([mean, dispersion]: [f64; 2], prior: f64) -> f64 {
+    let prior = prior.clamp(0.01, 0.99);
+    let neither = (1.0 - mean) * (1.0 - dispersion);
+    let some = SAME_PLACES * mean * dispersion / prior + (1.0 - SAME_PLACES) * (1.0 - neither);
+    let none = neither * (SAME_PLACES / (1.0 - prior) + 1.0 - SAME_PLACES);
+    (some / (some + none)).min(mean.max(dispersion))
 }
 
 impl Posteriors {

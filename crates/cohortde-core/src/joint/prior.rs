@@ -12,19 +12,24 @@ use crate::monitor::{Cancelled, Monitor};
 use crate::tree::Tree;
 
 /// The rounds of expectation maximisation.
-pub const ROUNDS: usize = 12;
+pub const ROUNDS: usize = 8;
 /// In each round, the weights that need no pass over the tree are updated this often.
 const INNER_ROUNDS: usize = 8;
 /// The prior is learned from at most this many genes that stand out, and as many that do not.
 const GENES: usize = 1536;
 /// The smallest common effect, in standard errors of the better-measured genes. Smaller ones
 /// could not be told from none, and would let unchanged genes pass for changed.
-const SMALLEST: f64 = 1.5;
+const SMALLEST: f64 = 2.0;
+/// The grid need not reach beyond this natural log.
+const LARGEST: f64 = 10.0;
 /// The ratio of neighbouring common effects, unless more than `MAX_SIZES` would be needed.
 const RATIO: f64 = 1.6;
 const MAX_SIZES: f64 = 10.0;
 /// Genes imagined to be in each state of the roots. They favour no change, where data are few.
 const IMAGINED: [[f64; 2]; 2] = [[10.0, 0.2], [0.2, 0.05]];
+/// The genes taken off each kind of change. Among thousands of unchanged genes the most extreme
+/// one or two would otherwise raise the prior that then vouches for them.
+const DISCOUNTED: f64 = 2.0;
 
 /// The prior of both quantities.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -137,26 +142,32 @@ fn first_nodes(tree: &Tree) -> Vec<f64> {
     tree.parents().iter().map(|&up| if children[up].len() == 1 { 1.0 } else { each }).collect()
 }
 
-/// Common effects of either sign on a geometric grid, and effects that are unrelated among the
-/// cell types, which allow for opposite signs.
+/// Common effects of either sign on a geometric grid, and effects whose sign is unrelated
+/// among the cell types. None centres on 0, where it would claim the unchanged genes.
 fn components(estimates: &Estimates) -> Vec<Component> {
     let tested = || estimates.leaves.iter().filter(|leaf| leaf.own.scale > 0.0);
     let error = |leaf: &Leaf| (leaf.own.scale + leaf.loading.powi(2)).sqrt();
     let errors = quantile(&mut tested().map(error).collect::<Vec<_>>(), 0.25);
     let smallest = SMALLEST * if errors > 0.0 { errors } else { 1.0 };
-    let surely = |leaf: &Leaf| leaf.effect.abs() - 2.0 * error(leaf);
-    let range = (tested().map(surely).fold(4.0 * smallest, f64::max) / smallest).ln();
+    let surely = |leaf: &Leaf| leaf.effect.abs() - 4.0 * error(leaf);
+    let largest = tested().map(surely).fold(0.0, f64::max).min(LARGEST);
+    let range = (largest / smallest).max(4.0).ln();
     let steps = (range / RATIO.ln()).round().min(MAX_SIZES - 1.0);
     let log_ratio = (range / steps).max(RATIO.ln());
 
     let mut components = Vec::new();
     for step in 0..=steps as usize {
         let size = smallest * (log_ratio * step as f64).exp();
-        // The departures also bridge the gaps of the grid.
-        let spread = 0.6 * log_ratio * size;
-        components.extend([size, -size].map(|mean| Component { mean, spread, weight: 1.0 }));
+        // The departures, about a quarter of the effect, also bridge the gaps of the grid.
+        let spread = 0.5 * log_ratio * size;
+        components.extend([size, -size].map(|mean| Component {
+            mean,
+            spread,
+            either_sign: false,
+            weight: 1.0,
+        }));
         if step % 2 == 1 {
-            components.push(Component { mean: 0.0, spread: size, weight: 1.0 });
+            components.push(Component { mean: size, spread, either_sign: true, weight: 1.0 });
         }
     }
     let weight = 1.0 / components.len() as f64;
@@ -182,13 +193,21 @@ impl Counts {
     }
 
     fn update_weights(&self, prior: &mut Prior) {
-        let roots = [0, 1].map(|a| [0, 1].map(|b| self.roots[a][b] + IMAGINED[a][b]));
+        let roots = [0, 1]
+            .map(|a| [0, 1].map(|b| (self.roots[a][b] - DISCOUNTED).max(0.0) + IMAGINED[a][b]));
         let total: f64 = roots.iter().flatten().sum();
         prior.roots = roots.map(|row| row.map(|count| count / total));
         for (changes, counts) in prior.changes.iter_mut().zip(&self.components) {
             // One imagined gene, spread over the components, keeps each of them possible.
             let (total, imagined) = (counts.iter().sum::<f64>() + 1.0, 1.0 / counts.len() as f64);
+            let means: Vec<_> =
+                changes.components.iter().map(|of| (of.mean, of.either_sign)).collect();
             for (component, count) in changes.components.iter_mut().zip(counts) {
+                // Rises and falls are equally likely. One unusual donor skews the effects of many
+                // genes the same way, and a prior that could lean with them would believe it.
+                let mirror =
+                    means.iter().position(|&of| of == (-component.mean, component.either_sign));
+                let count = mirror.map_or(*count, |mirror| 0.5 * (count + counts[mirror]));
                 component.weight = (count + imagined) / total;
             }
         }

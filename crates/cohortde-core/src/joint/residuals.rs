@@ -7,6 +7,7 @@ use rand::seq::SliceRandom;
 use crate::effect::Fit;
 use crate::effect::layout::Intercepts;
 use crate::effect::regression::Regression;
+use crate::linalg::dot;
 use crate::math::lanes::{LANES, Lanes};
 use crate::random::Generator;
 use crate::status::Status;
@@ -14,7 +15,7 @@ use crate::status::Status;
 /// The units of replication of all cell types, matched.
 pub struct Units {
     /// Per cell type, where each of its units stands among all.
-    places: Vec<Vec<usize>>,
+    pub places: Vec<Vec<usize>>,
     /// Per unit, what the covariates leave of the tested variable.
     tested: Vec<f64>,
     /// Where the comparison is within donors, each unit's donor.
@@ -70,7 +71,14 @@ impl Units {
     }
 
     /// The tested variable after a random relabelling, which serves every cell type.
-    fn relabel(&self, random: &mut Generator) -> Vec<f64> {
+    pub fn relabel(&self, random: &mut Generator) -> Vec<f64> {
+        // The true labels, or their reverse, leave nothing in the residuals.
+        let whole = dot(&self.tested, &self.tested);
+        let is_new = |labels: &Vec<f64>| dot(labels, &self.tested).abs() < 0.95 * whole;
+        (0..20).map(|_| self.shuffled(random)).find(is_new).unwrap_or_else(|| self.tested.clone())
+    }
+
+    fn shuffled(&self, random: &mut Generator) -> Vec<f64> {
         let mut labels = self.tested.clone();
         match &self.donors {
             None => labels.shuffle(random),
@@ -95,31 +103,40 @@ pub struct Residuals<'a> {
     /// By relabelling and cell type, an effect that is noise alone. It is taken from the
     /// residuals, so it carries no signal however much the new labels resemble the true ones.
     pub relabelled: Vec<Vec<Lanes>>,
+    /// By relabelling and cell type, the label of each of its units.
+    labels: Vec<Vec<Vec<f64>>>,
     regressions: Vec<Regression<'a>>,
 }
 
 impl<'a> Residuals<'a> {
     /// Room for one batch and some relabellings.
-    pub fn new(fits: &'a [Fit<'a>], units: &'a Units, relabellings: usize) -> Self {
+    pub fn new(fits: &'a [Fit<'a>], units: &'a Units, labels: &[Vec<f64>]) -> Self {
+        let own = |labels: &Vec<f64>| {
+            units
+                .places
+                .iter()
+                .map(|own| own.iter().map(|&place| labels[place]).collect())
+                .collect()
+        };
         Self {
             fits,
             units,
             values: vec![vec![Lanes::ZERO; units.len()]; fits.len()],
-            relabelled: vec![vec![Lanes::ZERO; fits.len()]; relabellings],
+            relabelled: vec![vec![Lanes::ZERO; fits.len()]; labels.len()],
+            labels: labels.iter().map(own).collect(),
             regressions: fits.iter().map(|fit| Regression::new(&fit.model)).collect(),
         }
     }
 
     /// Fits a batch of genes again, which costs less than keeping every residual.
-    pub fn load(&mut self, genes: &[usize; LANES], random: &mut Generator) {
-        let labels: Vec<_> = self.relabelled.iter().map(|_| self.units.relabel(random)).collect();
-        load(self, genes, &labels);
+    pub fn load(&mut self, genes: &[usize; LANES]) {
+        load(self, genes);
     }
 }
 
 #[multiversion(targets = "simd")]
-fn load(residuals: &mut Residuals, genes: &[usize; LANES], labels: &[Vec<f64>]) {
-    let Residuals { fits, units, values, relabelled, regressions } = residuals;
+fn load(residuals: &mut Residuals, genes: &[usize; LANES]) {
+    let Residuals { fits, units, values, relabelled, labels, regressions } = residuals;
     for (at, (fit, regression)) in fits.iter().zip(regressions).enumerate() {
         let tested = Lanes::from_fn(|l| f64::from(fit.effects.status[genes[l]] == Status::Ok));
         if tested.sum() == 0.0 {
@@ -128,15 +145,15 @@ fn load(residuals: &mut Residuals, genes: &[usize; LANES], labels: &[Vec<f64>]) 
             continue;
         }
         let (test, places) = (regression.test(genes), &units.places[at]);
-        let scale = (test.variance / test.information).sqrt();
+        let scale = test.per_score();
         for (residual, &place) in regression.solver.residuals.iter().zip(places) {
             values[at][place] = tested.if_above(0.0, residual.score * scale, 0.0);
         }
         for (labels, effects) in labels.iter().zip(relabelled.iter_mut()) {
-            let own: Vec<f64> = places.iter().map(|&place| labels[place]).collect();
-            let (sum, variance) = regression.solver.contrast(&own);
+            let own = &labels[at];
+            let (sum, variance) = regression.solver.contrast(own);
             // Labels that the model's columns determine leave nothing but rounding error.
-            let least = test.information * (1e-9 * crate::linalg::dot(&own, &own));
+            let least = test.residual.information * (1e-9 * dot(own, own));
             let effect = variance.if_above(least, sum * (test.variance / variance).sqrt(), 0.0);
             effects[at] = tested.if_above(0.0, effect, 0.0);
         }

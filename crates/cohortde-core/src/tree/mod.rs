@@ -61,11 +61,13 @@ impl Tree {
     }
 
     /// The number of nodes, leaves and root included.
+    #[inline]
     pub fn nodes(&self) -> usize {
         self.parents.len() + 1
     }
 
     /// The last node.
+    #[inline]
     pub fn root(&self) -> usize {
         self.parents.len()
     }

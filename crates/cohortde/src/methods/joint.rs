@@ -1,5 +1,6 @@
 //! `--method joint`.
 
+use cohortde_core::design::listed;
 use cohortde_core::effect::{self, Effects};
 use cohortde_core::joint::{self, Change, Joint, Results};
 use cohortde_core::summary::Wanted;
@@ -84,8 +85,24 @@ fn shared(job: &Job, contrast: usize, choice: &Choice, findings: &mut Findings) 
         findings.tests.push(Tests { contrast, cell_type, ..tabulate(results, job.options.fdr()) });
     }
     findings.notes.extend(tree::fallback_note(&joint.tree, &job.cohort.contrasts[contrast].name));
+    findings.notes.extend(factor_note(job, contrast, &joint));
     findings.sharing.push(describe(job, contrast, &joint));
     Ok(())
+}
+
+/// What to tell the user if the changes follow a pattern that also varies within the groups.
+fn factor_note(job: &Job, contrast: usize, joint: &Joint) -> Option<String> {
+    let both = job.cohort.testable(contrast).zip(&joint.noise[0].hidden_factors);
+    let aligned = both.filter(|(_, factors)| factors.iter().any(|factor| factor.is_signal));
+    let names: Vec<String> = aligned.map(|((_, of, _), _)| of.name.clone()).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "in {}, the changes for '{}' follow a pattern that also varies among samples of one \
+             group: donors respond unequally, or a batch is confounded with it and belongs in --adjust",
+            listed(&names),
+            job.cohort.contrasts[contrast].name
+        )
+    })
 }
 
 fn numbers<const N: usize>(columns: [(&'static str, Vec<f64>); N]) -> Vec<(&'static str, Values)> {
