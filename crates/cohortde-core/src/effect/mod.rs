@@ -29,12 +29,16 @@ use moderate::{Prior, Variance};
 use regression::{Model, Regression};
 pub use response::Quantity;
 use response::Samples;
+pub(crate) use response::rank;
 
 /// A gene with fewer counts over all samples is not tested: even if all fell in one of two equal
 /// groups, its p-value would not survive any correction for multiple testing.
 pub const MIN_COUNT: f64 = 10.0;
 /// The overdispersion is tested where its pooled value has a standard error below about 0.5.
 const MIN_SCALE: f64 = 12.0;
+/// With a larger standard error, as where one side has few counts, the size of a change in
+/// overdispersion is unknown.
+const MAX_DISPERSION_ERROR: f64 = 1.0;
 /// The genes that one task fits.
 pub(crate) const GENES_PER_TASK: usize = 16 * LANES;
 
@@ -189,7 +193,12 @@ fn tabulate(model: &Model, genes: &[Gene], status: Vec<Status>) -> Effects {
             _ => [f64::NAN; 2],
         };
         let per_log2 = if tested > 1.0 { f64::NAN } else { 1.0 / LN_2 };
-        [effect * per_log2, (spread * variance.scale).sqrt() * per_log2, stat, pvalue]
+        let error = (spread * variance.scale).sqrt();
+        let (effect, error) = match model.quantity {
+            Quantity::Mean => (effect, error),
+            Quantity::Dispersion => dispersion_ratio(effect, error),
+        };
+        [effect * per_log2, error * per_log2, stat, pvalue]
     };
     let rows: Vec<[f64; 4]> = genes.par_iter().zip(&status).map(row).collect();
     let [log2_fold_change, standard_error, stat, pvalue] =
@@ -211,6 +220,17 @@ fn tabulate(model: &Model, genes: &[Gene], status: Vec<Status>) -> Effects {
         pvalue,
         padj,
         size_factors,
+    }
+}
+
+/// The log ratio of overdispersions and its standard error, from the first-order effect.
+///
+/// That is a difference over the overdispersion's level, which grows in proportion to a large
+/// ratio and not to its log. Two values whose geometric mean is that level have this log ratio.
+fn dispersion_ratio(effect: f64, error: f64) -> (f64, f64) {
+    match error <= MAX_DISPERSION_ERROR {
+        true => (2.0 * (effect / 2.0).asinh(), error / (effect / 2.0).hypot(1.0)),
+        false => (f64::NAN, f64::NAN),
     }
 }
 

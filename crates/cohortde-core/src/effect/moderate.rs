@@ -58,8 +58,10 @@ impl Prior {
         if genes.is_empty() {
             return Self { knots: vec![(0.0, Variance { scale: 1.0, freedom: FREEDOMS[0] })] };
         }
+        genes.sort_unstable_by(|a, b| {
+            a.0.total_cmp(&b.0).then_with(|| a.1.scale.total_cmp(&b.1.scale))
+        });
         genes = evenly(&genes, MAX_BINS * MOST_GENES);
-        genes.sort_by(|a, b| a.0.total_cmp(&b.0));
         let bins = (genes.len() / LEAST_GENES).clamp(1, MAX_BINS);
         let knot = |bin: &[(f64, Variance)]| (bin[bin.len() / 2].0, fit_bin(bin));
         Self { knots: genes.par_chunks(genes.len().div_ceil(bins)).map(knot).collect() }

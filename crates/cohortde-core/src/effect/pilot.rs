@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::layout::{Intercepts, Layout};
 use super::regression::{Model, Regression, Scatter};
-use super::response::{Quantity, Samples};
+use super::response::{Quantity, Samples, rank};
 use super::{batch, evenly};
 use crate::math::lanes::{LANES, Lanes};
 use crate::math::order::median;
@@ -89,11 +89,9 @@ pub fn model<'a>(
     layout: Layout,
     tested: &[usize],
 ) -> Model<'a> {
-    let mut best = tested.to_vec();
-    let counts = &samples.totals.counts;
-    best.sort_by(|&a, &b| counts[b].total_cmp(&counts[a]));
+    let mut best = rank(tested, &[&samples.totals]);
     best.truncate(CANDIDATES);
-    let mut genes = evenly(&best, GENES);
+    let mut genes = evenly(&best, GENES.min(best.len() / LANES * LANES));
     genes.sort_unstable();
 
     let mut model = Model {
@@ -110,7 +108,6 @@ pub fn model<'a>(
         layout,
     };
     if genes.len() >= LEAST_GENES {
-        genes.truncate(genes.len() / LANES * LANES);
         for _ in 0..ROUNDS {
             let tasks = genes.par_chunks(BATCHES_PER_TASK * LANES);
             let parts: Vec<_> = tasks.map(|genes| gather(&model, genes)).collect();

@@ -3,6 +3,8 @@
 //! Both become a value that is positive on average, with a known sampling variance, so that one
 //! regression with a log link serves both.
 
+use std::cmp::Reverse;
+
 use multiversion::multiversion;
 use rayon::prelude::*;
 
@@ -34,6 +36,22 @@ pub struct Totals {
     pub scale: Vec<f64>,
     /// The pooled overdispersion, drawn toward a typical one.
     pub overdispersion: Vec<f64>,
+    /// The counts with irrational weights, which tells apart genes that have the same total.
+    pub signature: Vec<f64>,
+}
+
+/// Orders genes from the most counts down, over some cell types. Ties are broken by the genes'
+/// data, so that whatever is chosen from this order does not depend on the order of the input.
+pub fn rank(genes: &[usize], totals: &[&Totals]) -> Vec<usize> {
+    let key = |&gene: &usize| {
+        let sum = |of: fn(&Totals) -> &[f64]| totals.iter().map(|all| of(all)[gene]).sum::<f64>();
+        let sums = [sum(|of| &of.counts), sum(|of| &of.signature), sum(|of| &of.overdispersion)];
+        // The bits of numbers that are not negative are in the numbers' order.
+        (Reverse(sums.map(f64::to_bits)), gene)
+    };
+    let mut keys: Vec<_> = genes.iter().map(key).collect();
+    keys.par_sort_unstable();
+    keys.into_iter().map(|(_, gene)| gene).collect()
 }
 
 /// One cell type's samples.
@@ -67,17 +85,16 @@ impl<'a> Samples<'a> {
     pub fn new(rows: &'a [&'a Summary]) -> Self {
         const CHUNK: usize = 1024;
         let genes = rows.first().map_or(0, |row| row.counts.len());
-        let [mut counts, mut scale, mut overdispersion] = [(); 3].map(|()| vec![0.0; genes]);
-        (counts.par_chunks_mut(CHUNK), scale.par_chunks_mut(CHUNK))
-            .into_par_iter()
-            .zip(overdispersion.par_chunks_mut(CHUNK))
-            .enumerate()
-            .for_each(|(chunk, ((a, b), c))| add_up(rows, chunk * CHUNK, [a, b, c]));
+        let mut sums = [(); 4].map(|()| vec![0.0; genes]);
+        let [a, b, c, d] = sums.each_mut().map(|sums| sums.par_chunks_mut(CHUNK));
+        let chunks = (a, b, c, d).into_par_iter().enumerate();
+        chunks.for_each(|(chunk, sums)| add_up(rows, chunk * CHUNK, sums.into()));
+        let [counts, scale, overdispersion, signature] = sums;
         let inverse_cells = |row: &&Summary| {
             let sum: f64 = row.depths.iter().sum();
             row.depths.iter().map(|depth| (depth / sum).powi(2)).sum()
         };
-        let totals = Totals { counts, scale, overdispersion };
+        let totals = Totals { counts, scale, overdispersion, signature };
         Self { rows, inverse_cells: rows.iter().map(inverse_cells).collect(), totals }
     }
 
@@ -106,9 +123,11 @@ impl Observed {
 
 /// Fills the fields of [`Totals`], in their order, for the genes from `first` on.
 #[multiversion(targets = "simd")]
-fn add_up(rows: &[&Summary], first: usize, [counts, scale, overdispersion]: [&mut [f64]; 3]) {
-    for row in rows {
-        let own = &row.counts[first..];
+fn add_up(rows: &[&Summary], first: usize, sums: [&mut [f64]; 4]) {
+    let [counts, scale, overdispersion, signature] = sums;
+    for (at, row) in rows.iter().enumerate() {
+        let (own, weight) = (&row.counts[first..], 2.0 + (1.0 + at as f64).sin());
+        signature.iter_mut().zip(own).for_each(|(sum, &count)| *sum += weight * f64::from(count));
         counts.iter_mut().zip(own).for_each(|(total, &count)| *total += f64::from(count));
         let spreads = row.spread.get(first..).unwrap_or(&[]).iter().zip(own);
         for ((scale, excess), (spread, &count)) in

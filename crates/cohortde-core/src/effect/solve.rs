@@ -121,7 +121,7 @@ impl<'a> Solver<'a> {
     /// After [`Self::diagnose`] of the full model, the sum of the units' scores with these coefficients, and the
     /// variance of that sum.
     #[inline(always)]
-    pub fn contrast(&self, coefficients: &[f64]) -> (Lanes, Lanes) {
+    pub fn contrast(&self, coefficients: &[Lanes]) -> (Lanes, Lanes) {
         let p = self.layout.columns;
         let (mut sum, mut variance) = (Lanes::ZERO, Lanes::ZERO);
         let (mut columns, mut along) = (vec![Lanes::ZERO; p], vec![Lanes::ZERO; p]);

@@ -6,6 +6,7 @@ use super::*;
 use crate::cells::Patch;
 use crate::design::Donors;
 use crate::linalg::{Mat, Span, dot, from_columns};
+use crate::math::lanes::Lanes;
 use crate::monitor::Silent;
 use crate::random::stream;
 use crate::simulate::{Options, Simulation};
@@ -63,8 +64,8 @@ fn the_solver_matches_least_squares_with_a_column_per_donor() {
         if intercepts != Intercepts::Random {
             let kept = solver.residuals.iter().map(|unit| (unit.variance / unit.weight).0[0]);
             assert!((kept.sum::<f64>() - layout.freedom).abs() < 1e-9);
-            let mut one = vec![0.0; n];
-            one[3] = 1.0;
+            let mut one = vec![Lanes::ZERO; n];
+            one[3] = Lanes::ONE;
             let variance = solver.contrast(&one).1 - solver.residuals[3].variance;
             assert!(variance.0[0].abs() < 1e-10);
         }

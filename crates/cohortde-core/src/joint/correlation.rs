@@ -66,12 +66,12 @@ pub fn estimate(fits: &[Fit], units: &Units, genes: &[usize]) -> Correlation {
 #[multiversion(targets = "simd")]
 fn sum(fits: &[Fit], units: &Units, genes: &[usize]) -> Vec<Pair> {
     let types = fits.len();
-    let mut residuals = Residuals::new(fits, units, &[]);
+    let mut residuals = Residuals::new(fits, units);
     let mut pairs = vec![Pair::default(); types * types];
     for genes in genes.chunks(LANES) {
         let count = genes.len();
         let genes = batch(genes);
-        residuals.load(&genes);
+        residuals.load(&genes, &[]);
         // Per cell type: whether there is a test, one over the residuals' norm, and the root of
         // the donors' share of the variance.
         let describe = |fit: &Fit| {

@@ -18,9 +18,10 @@ mod width;
 use rayon::prelude::*;
 
 use crate::design::Design;
-use crate::effect::{Effects, Fit, Quantity};
+use crate::effect::{Effects, Fit, Quantity, rank};
 use crate::math::tail::normal_score;
 use crate::monitor::{Cancelled, Monitor};
+use crate::random::stream;
 use crate::status::Status;
 use crate::summary::Summary;
 use crate::tree::{Choice, Learned};
@@ -39,6 +40,8 @@ pub use width::Width;
 /// Each gene is relabelled often enough to give about this many null genes in all.
 const NULL_GENES: usize = 20_000;
 const MAX_RELABELLINGS: usize = 20;
+/// The number of distinct relabellings that the genes take turns with.
+const LABELS: u64 = 97;
 
 /// One cell type's data.
 #[derive(Clone, Debug)]
@@ -113,9 +116,9 @@ pub fn test(
     let (means, dispersions) = rayon::join(|| fit(Quantity::Mean), || fit(Quantity::Dispersion));
     let (means, dispersions) = (means?, dispersions?);
 
-    let plan = Plan::new(leaves, &means, genes);
+    let plan = Plan::new(leaves, &means, options.seed);
     monitor.begin("Measuring the noise", (2 * cell_types.len() * plan.genes.len()) as u64);
-    let measure = |fits: &[Fit]| plan.measure(fits, options.seed, monitor);
+    let measure = |fits: &[Fit]| plan.measure(fits, monitor);
     let (mean, dispersion) = rayon::join(|| measure(&means), || measure(&dispersions));
     let ((mean, mean_noise), (dispersion, dispersion_noise)) = (mean?, dispersion?);
     let labellings: Vec<[&Estimates; 2]> = mean.iter().zip(&dispersion).map(Into::into).collect();
@@ -152,25 +155,27 @@ struct Plan {
     /// Each fit's leaf.
     present: Vec<usize>,
     units: Units,
+    /// The tested variable under each relabelling. Both quantities use the same ones.
+    labels: Vec<Vec<f64>>,
     /// The genes with a test in some cell type, from the most counts down. Genes of like counts
     /// need a like grid, so this order keeps the batches efficient.
     genes: Vec<usize>,
 }
 
 impl Plan {
-    fn new(leaves: &[Option<CellType>], means: &[Fit], genes: usize) -> Self {
+    fn new(leaves: &[Option<CellType>], means: &[Fit], seed: u64) -> Self {
+        let genes = means.first().map_or(0, |fit| fit.genes.len());
         let samples: Vec<_> = leaves.iter().flatten().map(|of| &of.design.samples[..]).collect();
         let is_tested =
             |&gene: &usize| means.iter().any(|of| of.effects.status[gene] == Status::Ok);
-        let total = |gene: usize| means.iter().map(|of| of.model.samples.totals.counts[gene]).sum();
-        let mut totals: Vec<(f64, usize)> =
-            (0..genes).filter(is_tested).map(|gene| (total(gene), gene)).collect();
-        totals.par_sort_by(|a, b| b.0.total_cmp(&a.0));
+        let totals: Vec<_> = means.iter().map(|of| &of.model.samples.totals).collect();
+        let units = Units::new(means, &samples);
         Self {
             leaves: leaves.len(),
             present: (0..leaves.len()).filter(|&leaf| leaves[leaf].is_some()).collect(),
-            units: Units::new(means, &samples),
-            genes: totals.into_iter().map(|(_, gene)| gene).collect(),
+            labels: (0..LABELS).map(|at| units.relabel(&mut stream(seed, &[at]))).collect(),
+            units,
+            genes: rank(&(0..genes).filter(is_tested).collect::<Vec<_>>(), &totals),
         }
     }
 
@@ -179,21 +184,21 @@ impl Plan {
     fn measure(
         &self,
         fits: &[Fit],
-        seed: u64,
         monitor: &dyn Monitor,
     ) -> Result<(Vec<Estimates>, Noise), Cancelled> {
         let correlation = correlation::estimate(fits, &self.units, &self.genes);
         let hidden: Vec<_> = fits.par_iter().map(hidden::estimate).collect();
         let relabellings = (NULL_GENES / self.genes.len().max(1)).clamp(1, MAX_RELABELLINGS);
         let (units, loadings) = (&self.units, &correlation.loadings);
-        let source = Source { fits, units, loadings, hidden: &hidden, relabellings, seed };
+        let source =
+            Source { fits, units, loadings, hidden: &hidden, relabellings, labels: &self.labels };
 
         // The summaries are read fastest in their own order.
-        let mut ascending = self.genes.clone();
+        let mut ascending: Vec<_> = self.genes.iter().copied().zip(0..).collect();
         ascending.sort_unstable();
         let noise::Noise { labellings, widths } = noise::estimate(source, &ascending, monitor)?;
-        let position = |gene: &usize| ascending.partition_point(|other| other < gene);
-        let order: Vec<usize> = self.genes.iter().map(position).collect();
+        let mut order = vec![0; ascending.len()];
+        ascending.iter().enumerate().for_each(|(at, &(_, rank))| order[rank] = at);
         let rearranged = |of: Estimates| of.rearranged(&order, &self.present, self.leaves);
         let hidden_factors = hidden.into_iter().map(|of| of.factors).collect();
         let noise = Noise { correlation, hidden_factors, widths };

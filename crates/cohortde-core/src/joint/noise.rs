@@ -70,8 +70,15 @@ pub struct Source<'a> {
     pub hidden: &'a [Hidden],
     /// The number of relabellings of each gene.
     pub relabellings: usize,
-    /// The seed of the relabellings. They do not depend on the quantity.
-    pub seed: u64,
+    /// The relabelled values of the tested variable that those are chosen from.
+    pub labels: &'a [Vec<f64>],
+}
+
+impl Source<'_> {
+    /// Which of the labels a gene of this rank takes in one of its relabellings.
+    pub fn choice(&self, rank: usize, relabelling: usize) -> usize {
+        (rank * self.relabellings + relabelling) % self.labels.len()
+    }
 }
 
 /// The noise of one quantity.
@@ -82,10 +89,10 @@ pub struct Noise {
     pub widths: Vec<Width>,
 }
 
-/// Estimates the noise of `genes`, which keep their order.
+/// Estimates the noise of `genes`, each given with its rank. They keep their order.
 pub fn estimate(
     source: Source,
-    genes: &[usize],
+    genes: &[(usize, usize)],
     monitor: &dyn Monitor,
 ) -> Result<Noise, Cancelled> {
     let types = source.fits.len();
@@ -97,16 +104,15 @@ pub fn estimate(
     tasks.par_iter_mut().flatten().for_each(|drafts| priors.moderate(drafts));
 
     let width = |part: usize| {
-        let deviates = |drafts: &Drafts| -> Vec<Deviate> {
-            let parts = (0..drafts.genes.len()).map(|gene| drafts.part(gene, part));
-            let deviate = |of: &Part| Deviate {
-                square: of.square / of.variance.scale,
-                share: of.measured.share,
-            };
-            parts.filter(|of| of.variance.scale > 0.0).map(deviate).collect()
-        };
-        let observed: Vec<_> = tasks.iter().flat_map(|task| deviates(&task[0])).collect();
-        let relabelled: Vec<_> = tasks.iter().flat_map(|task| &task[1..]).map(deviates).collect();
+        let (mut observed, mut relabelled) = (Vec::new(), vec![Vec::new(); source.labels.len()]);
+        for (task, genes) in tasks.iter().zip(genes.chunks(GENES_PER_TASK)) {
+            for (at, &(_, rank)) in genes.iter().enumerate() {
+                observed.extend(task[0].deviate(at, part));
+                for (relabelling, drafts) in task[1..].iter().enumerate() {
+                    relabelled[source.choice(rank, relabelling)].extend(drafts.deviate(at, part));
+                }
+            }
+        }
         Width::fit(&observed, &relabelled)
     };
     let widths: Vec<Width> = (0..=types).into_par_iter().map(width).collect();
@@ -126,13 +132,20 @@ pub fn estimate(
         Estimates { leaves, freedom }
     };
     let mut labellings: Vec<_> = (0..=source.relabellings).into_par_iter().map(labelling).collect();
-    for (&gene, leaves) in genes.iter().zip(labellings[0].leaves.chunks_mut(types)) {
+    for (&(gene, _), leaves) in genes.iter().zip(labellings[0].leaves.chunks_mut(types)) {
         leaves.iter_mut().zip(source.fits).for_each(|(leaf, fit)| stretch(leaf, &fit.genes[gene]));
     }
     Ok(Noise { labellings, widths })
 }
 
 impl Drafts {
+    /// A part of a gene's effects over its moderated standard error, if it has that part.
+    fn deviate(&self, gene: usize, part: usize) -> Option<Deviate> {
+        let Part { square, variance, measured, .. } = self.part(gene, part);
+        (variance.scale > 0.0)
+            .then(|| Deviate { square: square / variance.scale, share: measured.share })
+    }
+
     /// A gene's average for 0, and after that each cell type's rest.
     fn part(&self, gene: usize, part: usize) -> &Part {
         match part.checked_sub(1) {

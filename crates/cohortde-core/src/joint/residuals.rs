@@ -103,40 +103,33 @@ pub struct Residuals<'a> {
     /// By relabelling and cell type, an effect that is noise alone. It is taken from the
     /// residuals, so it carries no signal however much the new labels resemble the true ones.
     pub relabelled: Vec<Vec<Lanes>>,
-    /// By relabelling and cell type, the label of each of its units.
-    labels: Vec<Vec<Vec<f64>>>,
+
     regressions: Vec<Regression<'a>>,
 }
 
 impl<'a> Residuals<'a> {
-    /// Room for one batch and some relabellings.
-    pub fn new(fits: &'a [Fit<'a>], units: &'a Units, labels: &[Vec<f64>]) -> Self {
-        let own = |labels: &Vec<f64>| {
-            units
-                .places
-                .iter()
-                .map(|own| own.iter().map(|&place| labels[place]).collect())
-                .collect()
-        };
+    /// Room for one batch.
+    pub fn new(fits: &'a [Fit<'a>], units: &'a Units) -> Self {
         Self {
             fits,
             units,
             values: vec![vec![Lanes::ZERO; units.len()]; fits.len()],
-            relabelled: vec![vec![Lanes::ZERO; fits.len()]; labels.len()],
-            labels: labels.iter().map(own).collect(),
+            relabelled: Vec::new(),
             regressions: fits.iter().map(|fit| Regression::new(&fit.model)).collect(),
         }
     }
 
-    /// Fits a batch of genes again, which costs less than keeping every residual.
-    pub fn load(&mut self, genes: &[usize; LANES]) {
-        load(self, genes);
+    /// Fits a batch of genes again, which costs less than keeping every residual. `labels` holds,
+    /// for each relabelling, each unit's label in each gene.
+    pub fn load(&mut self, genes: &[usize; LANES], labels: &[Vec<Lanes>]) {
+        self.relabelled.resize(labels.len(), vec![Lanes::ZERO; self.fits.len()]);
+        load(self, genes, labels);
     }
 }
 
 #[multiversion(targets = "simd")]
-fn load(residuals: &mut Residuals, genes: &[usize; LANES]) {
-    let Residuals { fits, units, values, relabelled, labels, regressions } = residuals;
+fn load(residuals: &mut Residuals, genes: &[usize; LANES], labels: &[Vec<Lanes>]) {
+    let Residuals { fits, units, values, relabelled, regressions } = residuals;
     for (at, (fit, regression)) in fits.iter().zip(regressions).enumerate() {
         let tested = Lanes::from_fn(|l| f64::from(fit.effects.status[genes[l]] == Status::Ok));
         if tested.sum() == 0.0 {
@@ -150,10 +143,10 @@ fn load(residuals: &mut Residuals, genes: &[usize; LANES]) {
             values[at][place] = tested.if_above(0.0, residual.score * scale, 0.0);
         }
         for (labels, effects) in labels.iter().zip(relabelled.iter_mut()) {
-            let own = &labels[at];
-            let (sum, variance) = regression.solver.contrast(own);
+            let own: Vec<Lanes> = places.iter().map(|&place| labels[place]).collect();
+            let (sum, variance) = regression.solver.contrast(&own);
             // Labels that the model's columns determine leave nothing but rounding error.
-            let least = test.residual.information * (1e-9 * dot(own, own));
+            let least = test.residual.information * (1e-9 * dot(&units.tested, &units.tested));
             let effect = variance.if_above(least, sum * (test.variance / variance).sqrt(), 0.0);
             effects[at] = tested.if_above(0.0, effect, 0.0);
         }

@@ -1,7 +1,7 @@
 //! One cell type's results, column by column.
 
 use super::posterior::Row;
-use crate::math::tail::normal_score;
+
 use crate::multiple::ascending;
 use crate::status::Status;
 
@@ -54,7 +54,7 @@ pub struct Shared {
     pub standard_deviation: Vec<f64>,
     /// The probability that the fold change is none, or has the other sign.
     pub lfsr: Vec<f64>,
-    /// The signed normal quantile of `lfsr`, for ranking.
+    /// The evidence that the mean rises or falls, on the scale of a normal statistic, for ranking.
     pub score: Vec<f64>,
     /// The mean of `posterior`: the estimated share of the tested genes that change.
     pub changed_share: f64,
@@ -76,6 +76,9 @@ impl Shared {
         };
         let posterior = column(|row| (row.mean + row.dispersion - row.both).min(1.0));
         let known = || posterior.iter().filter(|posterior| !posterior.is_nan());
+        // The prior odds of a change in mean with a given sign.
+        let changed = rows.iter().flatten().map(|row| row.mean / 2.0).sum::<f64>() + 1e-9;
+        let odds = changed / (known().count() as f64 - changed);
         let mut chances = column(|row| row.dispersion.min(1.0));
         (0..rows.len())
             .filter(|&g| dispersion[g] != Status::Ok)
@@ -88,11 +91,10 @@ impl Shared {
             log2_fold_change: column(|row| row.effect),
             standard_deviation: column(|row| (row.square - row.effect.powi(2)).max(0.0).sqrt()),
             lfsr: column(lfsr),
-            // Beyond the precision of a probability, larger effects still rank higher.
-            score: column(|row| {
-                let beyond = if lfsr(row) < 1e-12 { row.effect.abs() } else { 0.0 };
-                (normal_score(lfsr(row).max(1e-12)) + beyond).copysign(row.effect)
-            }),
+            score: rows
+                .iter()
+                .map(|row| row.as_ref().map_or(f64::NAN, |row| score(row, odds)))
+                .collect(),
             changed_share: known().sum::<f64>() / known().count() as f64,
             posterior,
         }
@@ -102,6 +104,16 @@ impl Shared {
 fn lfsr(row: &Row) -> f64 {
     let right = if row.effect > 0.0 { row.positive } else { row.mean - row.positive };
     (1.0 - right).clamp(0.0, 1.0)
+}
+
+/// A normal statistic z gives a likelihood ratio of about exp(z²/2), which this inverts. Unlike a
+/// probability, it also spreads out the many genes that probably do not change.
+fn score(row: &Row, prior_odds: f64) -> f64 {
+    // Beyond the precision of a probability, larger effects still rank higher.
+    const PRECISION: f64 = 1e-12;
+    let beyond = if lfsr(row) < PRECISION { row.effect.abs() } else { 0.0 };
+    let odds = (2.0 * row.positive - row.mean).abs() / lfsr(row).max(PRECISION);
+    ((2.0 * (odds / prior_odds).ln_1p()).sqrt() + beyond).copysign(row.effect)
 }
 
 fn qvalues(posterior: &[f64]) -> Vec<f64> {

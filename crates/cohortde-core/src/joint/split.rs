@@ -7,7 +7,7 @@ use super::residuals::Residuals;
 use crate::effect::moderate::{Prior, Variance};
 use crate::effect::{Fit, Gene, batch};
 use crate::math::lanes::{LANES, Lanes};
-use crate::random::stream;
+
 use crate::status::Status;
 
 /// The least share of a variance that is put down to donors.
@@ -75,15 +75,21 @@ pub struct Drafts {
     pub genes: Vec<Whole>,
 }
 
-/// The drafts of some genes: first the observed ones, then those of each relabelling, which is
-/// the same for all these genes.
-pub fn measure(source: Source, genes: &[usize]) -> Vec<Drafts> {
-    let random = &mut stream(source.seed, &[genes[0] as u64]);
-    let labels: Vec<_> = (0..source.relabellings).map(|_| source.units.relabel(random)).collect();
-    let mut residuals = Residuals::new(source.fits, source.units, &labels);
+/// The drafts of some genes, each given with its rank: first the observed ones, then those of
+/// each relabelling.
+pub fn measure(source: Source, genes: &[(usize, usize)]) -> Vec<Drafts> {
+    let mut residuals = Residuals::new(source.fits, source.units);
+    let mut labels = vec![vec![Lanes::ZERO; source.units.len()]; source.relabellings];
     let mut drafts = vec![Drafts::default(); 1 + source.relabellings];
-    for genes in genes.chunks(LANES) {
-        residuals.load(&batch(genes));
+    for ranked in genes.chunks(LANES) {
+        for (relabelling, labels) in labels.iter_mut().enumerate() {
+            for (lane, &(_, rank)) in ranked.iter().enumerate() {
+                let drawn = &source.labels[source.choice(rank, relabelling)];
+                labels.iter_mut().zip(drawn).for_each(|(labels, &label)| labels.0[lane] = label);
+            }
+        }
+        let genes: &[usize] = &ranked.iter().map(|&(gene, _)| gene).collect::<Vec<_>>();
+        residuals.load(&batch(genes), &labels);
         let alone: Vec<_> = source.fits.iter().map(|fit| Alone::new(fit, &batch(genes))).collect();
         let predicted = predict(source, &residuals.values);
         let relabelled = residuals.relabelled.iter().map(|effects| Some(&effects[..]));

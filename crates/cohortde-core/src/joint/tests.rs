@@ -67,7 +67,7 @@ fn noise_in_common_is_not_taken_for_a_shared_effect() {
         let study =
             Study::new(simulate::Options { donors: Some(donors), ..Study::small(1000, 0.0, 2) });
         let joint = study.test(|_| true);
-        assert!(joint.noise[0].errors[2][3] > 0.1);
+        assert!(joint.noise[0].correlation.errors[2][3] > 0.1);
         assert!(study.truth(&joint, |of, gene| of.shared.qvalue[gene] < 0.05).len() <= 3);
     }
 }

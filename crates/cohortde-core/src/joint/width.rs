@@ -7,11 +7,8 @@
 
 use multiversion::multiversion;
 
-use crate::effect::evenly;
 use crate::math::lanes::Lanes;
 
-/// The most genes that a width is measured on.
-const GENES: usize = 4096;
 /// How far real effects may have moved the log of a measured width, as a standard deviation.
 const DOUBT: f64 = 0.12;
 /// A gene weighs exp(−KERNEL · z²) in the measurement, which is next to nothing beyond z = 2.5.
@@ -45,7 +42,7 @@ impl Width {
             return Self { factor: 1.0, chance };
         }
         // The second term is the measurement's sampling variance.
-        let doubt = DOUBT.powi(2) + 20.0 / observed.len().min(GENES) as f64;
+        let doubt = DOUBT.powi(2) + 20.0 / observed.len() as f64;
         let (observed, null) = (Packed::new(observed), Packed::new(&relabelled.concat()));
         let target = centre_width(&null, 1.0);
         let (mut low, mut high) = (-1.0, 4.0);
@@ -98,9 +95,8 @@ struct Packed {
 
 impl Packed {
     fn new(deviates: &[Deviate]) -> Self {
-        let some = evenly(deviates, 2 * GENES);
         let (squares, shares): (Vec<_>, Vec<_>) =
-            some.iter().map(|deviate| (deviate.square, deviate.share.clamp(0.0, 1.0))).unzip();
+            deviates.iter().map(|deviate| (deviate.square, deviate.share.clamp(0.0, 1.0))).unzip();
         Self { squares: Lanes::pack(&squares, 0.0), shares: Lanes::pack(&shares, 0.0) }
     }
 }
