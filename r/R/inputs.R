@@ -77,7 +77,8 @@ from_experiment <- function(data, how, name) {
   assays <- as.list(SummarizedExperiment::assays(data, withDimnames = FALSE))
   if (is.null(names(assays))) names(assays) <- seq_along(assays)
   genes <- SummarizedExperiment::rowData(data)
-  layers <- lapply(assays[offered(names(assays), how, name)], as_layer, genes, rownames(data))
+  read <- union(offered(names(assays), how, name), intersect(how$denoised, names(assays)))
+  layers <- lapply(assays[read], as_layer, genes, rownames(data))
   cell_names <- if (is.null(colnames(data))) seq_len(ncol(data)) else colnames(data)
   as_object(name, SummarizedExperiment::colData(data), cell_names, layers)
 }

@@ -13,7 +13,8 @@ run <- function(data, metadata = NULL,
                 tree = NULL, tree_cutoff = NULL,
                 assay = NULL, out = NULL, verbose = TRUE) {
   options <- encoded(as.list(environment()))
-  inputs <- as_inputs(data, list(metadata = metadata, layer = layer, assay = assay))
+  how <- list(metadata = metadata, layer = layer, assay = assay, denoised = denoised)
+  inputs <- as_inputs(data, how)
   folder <- if (!is.null(out)) as_path(out)
   found <- watched(verbose, function(show) .Call(C_run, inputs, options, show, folder))
   tell(found$overview, verbose)

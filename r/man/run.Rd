@@ -52,8 +52,8 @@ run(data, metadata = NULL, sample = NULL, donor = NULL, cell_type = NULL, layer 
   \item{plot_genes}{Genes that the report plots per sample, beside the top ones.}
   \item{fit}{For ideas, how a sample's distribution is estimated: \code{"nb"},
     \code{"zinb"}, \code{"kde"}, \code{"dca"} or \code{"saver"}.}
-  \item{denoised}{With \code{"dca"} or \code{"saver"}, the layers of a file to read in place of
-    training: the mean, dispersion and dropout, or SAVER's estimate.}
+  \item{denoised}{With \code{"dca"} or \code{"saver"}, the layers of a file, or the assays of a
+    \code{SingleCellExperiment}, to read in place of training: the mean, dispersion and dropout, or SAVER's estimate.}
   \item{distance}{For ideas, \code{"wasserstein"} or \code{"jsd"}.}
   \item{distance_test}{For ideas, \code{"permanova"} or \code{"kernel"}.}
   \item{permutations}{For ideas, the most permutations that a gene gets.}

@@ -41,6 +41,20 @@ test_that("a SingleCellExperiment gives the same table", {
   expect_table(analyse(experiment))
 })
 
+test_that("denoised values are read from an assay", {
+  skip_if_not_installed("SingleCellExperiment")
+  # Only the last gene differs between the groups here, and it does not in the counts.
+  estimate <- matrix(runif(length(dense), 1, 2), nrow(dense))
+  estimate[100, cells$group == "case"] <- 6.5
+  assays <- list(counts = counts, saver = estimate)
+  experiment <- SingleCellExperiment::SingleCellExperiment(assays, colData = cells)
+  result <- analyse(
+    experiment,
+    method = "ideas", fit = "saver", denoised = "saver", min_detected = 0
+  )
+  expect_identical(result$gene[which.max(result$stat)], "gene100")
+})
+
 test_that("a Seurat object gives the same table from its RNA assay", {
   skip_if_not_installed("SeuratObject")
   seurat <- SeuratObject::CreateSeuratObject(counts, meta.data = cells)
