@@ -21,6 +21,6 @@ analyse <- function(data, ..., design = ~group) {
 
 expected <- analyse(counts, cells)
 
-expect_table <- function(result, table = expected) {
-  testthat::expect_equal(result, table, ignore_attr = "cohortde", tolerance = 1e-6)
+expect_table <- function(result, table = expected, tolerance = 1e-6) {
+  testthat::expect_equal(result, table, ignore_attr = "cohortde", tolerance = tolerance)
 }

@@ -78,5 +78,6 @@ test_that("the split layers of Seurat 5 give the same table", {
     slots <- list(layers = layers, cells = has_cell, features = has_gene, meta.data = data.frame())
     seurat@assays$RNA <- do.call(structure, c(list(list()), slots))
   }
-  expect_table(analyse(seurat))
+  # The cells come in another order, so sums in single precision round differently.
+  expect_table(analyse(seurat), tolerance = 1e-4)
 })
