@@ -70,7 +70,9 @@ class Bench:
             source = self.inputs.scenario(name)
             for form in forms:
                 paths = self.inputs.saved_as(source, form)
-                more = ["--cells", self.inputs.cells_table(source)] if "10x" in form else []
+                more: Command = (
+                    ["--cells", self.inputs.cells_table(source)] if "10x" in form else []
+                )
                 floor, ours = reading(paths), self.run(paths, [*USUAL, *more])
                 theirs = scanpy(paths)
                 peer = [theirs[0], theirs[2], ours.wall / theirs[0]] if theirs else []
@@ -108,7 +110,7 @@ class Bench:
         simulated = self.inputs.simulated
         base, many = simulated(25, 200), simulated(250, 200)
         names = ",".join(f"x{number}" for number in range(20))
-        adjusted = [
+        adjusted: Command = [
             *GROUPS,
             *TEST,
             "--samples",

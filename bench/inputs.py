@@ -1,6 +1,7 @@
 """Makes the benchmark's inputs on first use, and keeps them."""
 
 import gzip
+import io
 import subprocess
 import sys
 from collections.abc import Callable
@@ -39,8 +40,9 @@ def write_10x_h5(cells: ad.AnnData, path: Path) -> None:
 
 def write_10x_folder(cells: ad.AnnData, path: Path) -> None:
     path.mkdir()
-    with gzip.open(path / "matrix.mtx.gz", "wb", compresslevel=1) as file:
-        scipy.io.mmwrite(file, cells.X.T.astype("i4"))
+    text = io.BytesIO()
+    scipy.io.mmwrite(text, cells.X.T.astype("i4"))
+    (path / "matrix.mtx.gz").write_bytes(gzip.compress(text.getbuffer(), compresslevel=1))
     features = pd.DataFrame({"name": cells.var_names, "kind": "Gene Expression"}, cells.var_names)
     features.to_csv(path / "features.tsv.gz", sep="\t", header=False)
     cells.obs[[]].to_csv(path / "barcodes.tsv.gz", sep="\t", header=False)

@@ -19,8 +19,6 @@
 //! Data flows one way, and only the first step sees cells: blocks of cells, per-sample summaries,
 //! tests per cell type, sharing, table, files.
 
-#![allow(dead_code)]
-
 mod analysis;
 
 mod cohort;
