@@ -19,7 +19,7 @@ from scipy import special, stats
 Floats = NDArray[np.float64]
 
 # Cells, genes, and the share of the cells in which a gene must be detected.
-SUBSETS = {"saver": (1000, 250, 0.1), "dca": (3000, 3000, 0.005)}
+SUBSETS = {"saver": (600, 100, 0.15), "dca": (3000, 3000, 0.005)}
 # SAVER sees this share of each count, and is scored on the rest.
 SEEN = 0.7
 
