@@ -47,7 +47,9 @@ impl Joined {
         let mut pairs = Vec::new();
         if let Some(names) = choices.iter().find(|names| all_in(names, &own)) {
             for &name in names {
-                pairs.push((metadata.labels(name)?, joined.own(name)?));
+                let wanted = metadata.labels(name)?;
+                let own = joined.own(name)?.respelled(&wanted.levels);
+                pairs.push((wanted, own));
                 joined.keys.push(name.into());
             }
         } else {

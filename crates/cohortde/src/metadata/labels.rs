@@ -74,6 +74,16 @@ impl Labels {
         self.code(row).map(|code| self.levels[code].as_str())
     }
 
+    /// With `5144.0` respelled as `5144` where only that is one of the `known` labels: pandas writes
+    /// a column of numbered donors so once it has a gap.
+    pub fn respelled(self, known: &[String]) -> Self {
+        let respell = |level: &String| {
+            let whole = level.strip_suffix(".0").filter(|_| !known.contains(level));
+            whole.filter(|whole| known.iter().any(|k| k == whole)).unwrap_or(level).to_owned()
+        };
+        Self::new(&self.levels.iter().map(respell).collect::<Vec<_>>(), self.codes)
+    }
+
     /// These rows, with only the levels that they use.
     pub fn select(&self, rows: impl IntoIterator<Item = Option<usize>>) -> Self {
         let code = |row: Option<usize>| row.map_or(Column::MISSING, |row| self.codes[row]);

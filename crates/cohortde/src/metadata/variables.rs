@@ -1,6 +1,9 @@
 //! Columns as the variables of a model: one value per sample, or per cell.
 
+use std::collections::HashMap;
+
 use cohortde_core::design::Variable;
+use unicode_normalization::UnicodeNormalization;
 
 use super::labels::Reading;
 use super::{Grouping, Labels, Metadata};
@@ -73,10 +76,15 @@ impl Metadata<'_> {
 }
 
 impl Labels {
-    /// Refuses levels that differ only in case, which are more often a slip than two groups.
+    /// Refuses levels that differ only in case, spaces, a final full stop or the encoding of an
+    /// accent, which are more often a slip than two groups.
     pub fn check_spellings(&self, name: &str) -> Result<()> {
-        let is_slip = |pair: &&[String]| pair[0].to_lowercase() == pair[1].to_lowercase();
-        let Some([one, other]) = self.levels.windows(2).find(is_slip) else { return Ok(()) };
+        let mut seen = HashMap::new();
+        let slip = self.levels.iter().find_map(|level| {
+            let letters = level.trim_end_matches('.').nfkc().filter(|c| !c.is_whitespace());
+            Some((seen.insert(letters.collect::<String>().to_lowercase(), level)?, level))
+        });
+        let Some((one, other)) = slip else { return Ok(()) };
         Err(Error::Data(format!(
             "'{name}' has both '{one}' and '{other}'; spell them alike, or keep them apart with \
              --categorical {name}"

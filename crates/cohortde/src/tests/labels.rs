@@ -40,11 +40,15 @@ fn a_number_with_a_stray_word_is_ambiguous() {
 }
 
 #[test]
-fn levels_that_differ_only_in_case_must_be_meant() {
+fn levels_that_differ_only_in_spelling_must_be_meant() {
     let toy = Toy::new().with_words("group", "AA aa AA aa AA aa AA aa");
     assert_refused(toy.inputs(), json!({}), &["'AA' and 'aa'", "--categorical group"]);
     let analysis = run(toy.inputs(), json!({ "categorical": ["group"] }));
     assert_eq!(analysis.cohort.contrasts[0].name, "group: aa vs AA");
+    for slip in ["trait\u{65}\u{301}", "traité.", "ｔraité"] {
+        let toy = Toy::new().with_words("group", &format!("a a a a traité traité traité {slip}"));
+        assert_refused(toy.inputs(), json!({}), &["spell them alike"]);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cohortde_core::summary::Summary;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -105,4 +106,26 @@ fn a_table_of_summed_counts_serves_the_methods_that_need_no_cells() {
         &["--method deseq2"],
     );
     assert_refused(input(), json!({ "min_cells": 3, "samples": paths[1] }), &["--min-cells"]);
+}
+
+/// Made by `tests/fixtures/summary.sh` with the first release, and never to be made again.
+#[test]
+fn a_summary_of_format_1_opens_whole() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/summary-1.h5ad");
+    let wanted = cohortde_core::summary::Wanted { spread: true, nb: true };
+    let stored = cohortde_io::summary::read(path.as_ref(), wanted).unwrap();
+    let total = |of: fn(&Summary) -> f64| stored.rows.iter().map(of).sum::<f64>();
+    assert_eq!(
+        total(|row| row.counts.iter().sum::<u32>().into()),
+        total(|row| row.depths.iter().sum())
+    );
+    assert!(stored.rows.iter().all(|row| (row.spread.len(), row.nb.len()) == (30, 30)));
+    for method in METHODS {
+        let changes =
+            json!({ "sample": [], "cell_type": null, "test": "condition", "method": method });
+        let analysis = run(vec![path.into()], changes);
+        assert_eq!((analysis.cohort.samples.len(), analysis.cohort.cell_types.len()), (6, 2));
+        assert_eq!(left_out(&analysis, Unit::CellType, "--keep").0, 4);
+        assert!(analysis.tests.iter().all(|tests| analysis.tally(tests).tested > 5), "{method}");
+    }
 }

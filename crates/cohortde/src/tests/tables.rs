@@ -45,6 +45,15 @@ fn a_samples_table_works_as_the_same_columns_would() {
 }
 
 #[test]
+fn numbered_samples_match_however_pandas_wrote_them() {
+    let (folder, toy) = (TempDir::new().unwrap(), Toy::new().with("id", |k, _| k.to_string()));
+    let samples = saved(&folder, &format!("id,age\n{}", rows(|k| format!("{k}.0,{}", k * k))));
+    let analysis =
+        run(toy.inputs(), json!({ "sample": ["id"], "adjust": ["age"], "samples": samples }));
+    assert_eq!(analysis.cohort.model.variables[0].values[7], 49.0);
+}
+
+#[test]
 fn a_table_that_does_not_fit_names_the_cause() {
     let (folder, toy) = (TempDir::new().unwrap(), Toy::new());
     let all = rows(|k| format!("s{k},{k}"));
