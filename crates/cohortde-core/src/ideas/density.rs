@@ -17,6 +17,8 @@ const FEWEST_STEPS: f32 = 253.0;
 const STEPS_PER_BANDWIDTH: f32 = 6.0;
 /// The kernel is cut this many bandwidths from its centre.
 const REACH: f32 = 5.0;
+/// The registers of grid points that are smoothed together.
+const RUN: usize = 4;
 
 /// Silverman's rule, as R's `bw.nrd0`; 0 for values that are all equal, which are a point mass.
 fn bandwidth(sorted: &[f32]) -> f32 {
@@ -51,7 +53,7 @@ pub fn distances(samples: &[Vec<f32>], matrix: &mut [f32]) {
     let step = (high - low) / steps;
     // Positions count steps, with a spare one at either end.
     let position = |value: f32| (value - low) / step + 1.0;
-    let blocks = (steps as usize + 3).div_ceil(Singles::WIDTH);
+    let blocks = (steps as usize + 3).div_ceil(Singles::WIDTH).next_multiple_of(RUN);
 
     let mut densities = vec![Singles::from(1.0 / POINTS as f32); n * blocks];
     let (mut bins, mut kernel) = (Vec::new(), Vec::new());
@@ -72,9 +74,16 @@ pub fn distances(samples: &[Vec<f32>], matrix: &mut [f32]) {
             bins[reach + at as usize] += 1.0 - at.fract();
             bins[reach + at as usize + 1] += at.fract();
         }
-        for (tap, &weight) in kernel.iter().enumerate() {
-            for (density, &bins) in density.iter_mut().zip(bins[tap..].as_chunks().0) {
-                *density += Singles(bins) * (weight * scale);
+        for (run, density) in density.as_chunks_mut::<RUN>().0.iter_mut().enumerate() {
+            let mut sums = [Singles::ZERO; RUN];
+            let windows = bins[run * RUN * Singles::WIDTH..].windows(RUN * Singles::WIDTH);
+            for (window, &weight) in windows.zip(&kernel) {
+                for (sum, &bins) in sums.iter_mut().zip(window.as_chunks().0) {
+                    *sum = Singles(bins).mul_add(weight, *sum);
+                }
+            }
+            for k in 0..RUN {
+                density[k] += sums[k] * scale;
             }
         }
     }

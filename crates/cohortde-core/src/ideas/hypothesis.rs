@@ -118,8 +118,8 @@ impl Hypothesis {
             _ => design.len(),
         };
         let is_large = units > EXACT_SAMPLES && null.listed().is_none() && first.len() == ROUND - 1;
-        let extrapolation = (is_large && asymptotic.is_none())
-            .then(|| Extrapolation::new(&first, design.len(), null.freedom()));
+        let extrapolation =
+            (is_large && asymptotic.is_none()).then(|| Extrapolation::new(&first, &null));
         Ok(Self { statistic: options.statistic, null, first, asymptotic, extrapolation })
     }
 

@@ -13,7 +13,7 @@ use crate::math::lanes::dot_singles;
 /// The columns of L come in panels of this many.
 pub const PANEL: usize = 4;
 /// The dimension of the subspace that stands for a large kernel.
-pub const RANK: usize = 32;
+pub const RANK: usize = 64;
 
 /// One gene's kernel.
 #[derive(Clone, Debug, Default)]
@@ -60,9 +60,8 @@ pub struct Factoring {
 }
 
 impl Factoring {
-    /// `is_exact` asks for every eigenvalue, as do [`RANK`] samples or fewer.
-    pub fn new(samples: usize, is_exact: bool) -> Self {
-        let is_exact = is_exact || samples <= RANK;
+    pub fn new(samples: usize) -> Self {
+        let is_exact = samples <= super::EXACT_SAMPLES;
         let batch = Batch::new(if is_exact { samples } else { RANK });
         Self { samples, is_exact, batch, genes: Vec::new() }
     }

@@ -131,7 +131,7 @@ pub fn compare(
         let end = genes.min(start + wave);
         let begin = |first: usize| {
             let group = first..end.min(first + Singles::WIDTH);
-            let (mut factoring, mut kept) = (Factoring::new(n, n <= EXACT_SAMPLES), Vec::new());
+            let (mut factoring, mut kept) = (Factoring::new(n), Vec::new());
             distributions.for_each_matrix(group.clone(), distance, |matrix| {
                 if keep_distances {
                     kept.extend(pairs(n).map(|(a, b)| matrix[b * n + a]));

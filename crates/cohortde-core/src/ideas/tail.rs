@@ -1,12 +1,16 @@
 //! P-values from mixtures of χ² variables, which have no floor.
 
+use multiversion::multiversion;
+
 use super::draws::Draws;
 use super::jacobi::Batch;
 use super::kernel::{Kernel, products};
 use super::mixture::{Term, exceeds};
+use super::null::Null;
 use super::regression::{Response, weighted_span};
 use crate::design::Design;
 use crate::linalg::{Span, dot};
+use crate::math::lanes::{LANES, Lanes};
 
 /// An extrapolated tail starts from the relabelling of this rank, counted from the top.
 const ANCHOR: usize = 10;
@@ -77,19 +81,58 @@ impl Asymptotic {
 
 /// Continues the distribution of a round of relabellings beyond its largest value.
 ///
-/// Among many samples Lᵀu is nearly normal, with the covariance that the round shows. Where the
-/// round's own tail is heavier than that predicts, the mixture is stretched to match it; it is
-/// never shrunk.
+/// Among many samples Lᵀu is nearly normal, with the covariance that the round shows. Uneven groups
+/// and outlying samples make the true tail heavier, so the mixture is stretched by the larger of
+/// two measures of that. It is never shrunk.
 #[derive(Clone, Debug)]
 pub struct Extrapolation {
     samples: usize,
     freedom: usize,
+    /// The round's vectors, and the observed ones.
     vectors: Vec<f32>,
+    observed: Vec<f64>,
+    /// The observed entries in bins, in units of their spread: each bin's mean and share.
+    bins: (Lanes, Lanes),
 }
 
 impl Extrapolation {
-    pub fn new(round: &Draws, samples: usize, freedom: usize) -> Self {
-        Self { samples, freedom, vectors: round.vectors() }
+    pub fn new(round: &Draws, null: &Null) -> Self {
+        let entries = &null.observed;
+        let (low, high) =
+            entries.iter().fold((0.0, 0.0), |(low, high), e| (e.min(low), e.max(high)));
+        let (mut sums, mut shares) = (Lanes::ZERO, Lanes::ZERO);
+        for entry in entries {
+            let bin = (((entry - low) / (high - low) * LANES as f64) as usize).min(LANES - 1);
+            sums[bin] += entry / entries.len() as f64;
+            shares[bin] += 1.0 / entries.len() as f64;
+        }
+        let means = sums / shares.max(f64::MIN_POSITIVE);
+        Self {
+            samples: null.samples(),
+            freedom: null.freedom(),
+            vectors: round.vectors(),
+            observed: entries.clone(),
+            bins: (means / (means * sums).sum().sqrt(), shares),
+        }
+    }
+
+    /// The stretch that the labels' own distribution calls for in the direction Gu of the observed
+    /// difference: the normal rate of large deviations there, over the true one.
+    fn skew(&self, kernel: &Kernel) -> f64 {
+        let mut direction = vec![0.0; self.observed.len()];
+        for column in kernel.columns(self.samples) {
+            for (part, u) in
+                direction.chunks_mut(self.samples).zip(self.observed.chunks(self.samples))
+            {
+                let along = dot(&column, u);
+                part.iter_mut().zip(&column).for_each(|(entry, own)| *entry += along * own);
+            }
+        }
+        let norm = dot(&direction, &direction).sqrt();
+        direction.iter_mut().for_each(|entry| *entry /= norm);
+        let spread = (dot(&self.observed, &self.observed) / direction.len() as f64).sqrt();
+        let score = dot(&direction, &self.observed) / spread;
+        score * score / 2.0 / rate(&direction, self.bins, score)
     }
 
     /// The p-values of up to 16 kernels, each with its observed Σ uᵀLLᵀu.
@@ -100,7 +143,9 @@ impl Extrapolation {
             products(&self.vectors, &columns.collect::<Vec<_>>(), self.samples)
         };
         let projections: Vec<Vec<f32>> = genes.iter().map(projections).collect();
-        let p_value = |spectrum: &[f64], projections: &[f32], observed: f64| {
+        let p_value = |spectrum: &[f64],
+                       projections: &[f32],
+                       (kernel, observed): (&Kernel, f64)| {
             let freedom = self.freedom as f64;
             let term = |value: &f64| Term { weight: value / length as f64, freedom };
             let terms: Vec<Term> = spectrum.iter().map(term).collect();
@@ -112,11 +157,33 @@ impl Extrapolation {
             }
             let share = ANCHOR as f64 / (statistics.len() + 1) as f64;
             let anchor = crate::math::order::quantile(&mut statistics, 1.0 - share);
-            exceeds(&terms, observed / stretch(&terms, anchor, share)).max(f64::MIN_POSITIVE)
+            let stretch = stretch(&terms, anchor, share).max(self.skew(kernel));
+            exceeds(&terms, observed / stretch).max(f64::MIN_POSITIVE)
         };
         let spectra = spectra(&projections, length);
-        (0..genes.len()).map(|k| p_value(&spectra[k], &projections[k], genes[k].1)).collect()
+        (0..genes.len()).map(|k| p_value(&spectra[k], &projections[k], genes[k])).collect()
     }
+}
+
+/// The most of t·score − K(t) for t up to `score`, where K is the cumulant generating function of
+/// a sum of independent draws from the bins, each times its weight.
+#[multiversion(targets = "simd")]
+fn rate(weights: &[f64], bins: (Lanes, Lanes), score: f64) -> f64 {
+    let (values, shares) = bins;
+    let (mut low, mut high, mut most) = (0.0, score, f64::MIN_POSITIVE);
+    for _ in 0..7 {
+        let t = (low + high) / 2.0;
+        let (mut cumulant, mut slope) = (0.0, 0.0);
+        for &weight in weights {
+            let tilted = shares * (values * (t * weight)).exp();
+            let total = tilted.sum();
+            cumulant += total.ln();
+            slope += weight * (tilted * values).sum() / total;
+        }
+        most = most.max(t * score - cumulant);
+        *(if slope < score { &mut low } else { &mut high }) = t;
+    }
+    most
 }
 
 /// The factor, at least 1, that makes the mixture exceed `anchor` with chance `share`.

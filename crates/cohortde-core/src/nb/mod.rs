@@ -18,8 +18,13 @@ use tally::Tally;
 
 use crate::cells::Patch;
 
-/// A mean is far outside a sample's counts when it is beyond them by this factor.
-const FAR: f32 = 4.0;
+/// A mean above this is beyond what the IDEAS package accepts. Up to it the free fit stands, however
+/// poorly a few cells determine it, so that results agree with that package's wherever it has any.
+const HIGH_MEAN: f32 = 1000.0;
+/// A high mean is far above a sample's counts when it is this many times the largest.
+const FAR_ABOVE: f32 = 4.0;
+/// A mean is far below a sample's counts when the smallest is this many times it.
+const FAR_BELOW: f32 = 1000.0;
 
 /// The distribution of a cell's count: 0 with chance `inflation`, and otherwise negative binomial.
 /// The default is a point mass at 0.
@@ -35,7 +40,7 @@ pub struct Distribution {
 
 impl Distribution {
     fn is_near(self, least: f32, most: f32) -> bool {
-        (least / FAR..=most * FAR).contains(&self.mean)
+        most > 0.0 && (least / FAR_BELOW..=HIGH_MEAN.max(most * FAR_ABOVE)).contains(&self.mean)
     }
 }
 

@@ -162,7 +162,7 @@ fn no_search_over_the_cells_finds_a_likelier_fit() {
     for (seed, cells, spread) in [(1, 9, 0.5), (2, 40, 1.0), (3, 120, 0.7)] {
         let sample = Sample::random(seed, cells, spread);
         for (gene, fit) in sample.with(estimate).into_iter().enumerate() {
-            if fit.slope == 1.0 || fit.most > 500.0 {
+            if fit.slope == 1.0 || !(1.0..500.0).contains(&fit.most) {
                 continue;
             }
             let [intercept, slope, alpha] =

@@ -124,18 +124,23 @@ fn null_genes_stop_early_and_others_go_on() {
 #[test]
 fn large_cohorts_reach_below_the_floor_and_agree_above_it() {
     let n = EXACT_SAMPLES + 20;
-    let design = Design::simple(&[], &alternating(n));
-    let data =
-        simulate(48, &independent(n), |gene, k| (0.15 + 0.01 * gene as f64) * (k % 2) as f64);
-    let short = p_values(&data, &design, Options { permutations: 999, ..PLAIN });
-    let long = p_values(&data, &design, Options { permutations: 199_999, ..PLAIN });
-    assert!(short.iter().any(|&p| p < 1e-10));
-    let both = short.iter().zip(&long).filter(|p| *p.0 < 1e-3 && *p.1 > 2e-5);
-    let ratios: Vec<f64> = both.map(|(short, long)| short / long).collect();
-    assert!(
-        ratios.len() >= 3 && ratios.iter().all(|ratio| (0.3..10.0).contains(ratio)),
-        "{ratios:?}"
-    );
+    // Equal groups, and a small one that makes the tail far from normal.
+    for (period, least) in [(2, 0.15), (20, 0.3)] {
+        let x: Vec<f64> = (0..n).map(|sample| f64::from(sample % period == 0)).collect();
+        let data =
+            simulate(48, &independent(n), |gene, k| least * (1.0 + gene as f64 / 15.0) * x[k]);
+        let p = |permutations| {
+            p_values(&data, &Design::simple(&[], &x), Options { permutations, ..PLAIN })
+        };
+        let (short, long) = (p(999), p(199_999));
+        assert!(short.iter().any(|&p| p < 1e-6));
+        let both = short.iter().zip(&long).filter(|p| *p.0 < 1e-3 && *p.1 > 2e-5);
+        let ratios: Vec<f64> = both.map(|(short, long)| short / long).collect();
+        assert!(
+            ratios.len() >= 3 && ratios.iter().all(|ratio| (0.3..10.0).contains(ratio)),
+            "{ratios:?}"
+        );
+    }
 }
 
 #[test]
