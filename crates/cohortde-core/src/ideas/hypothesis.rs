@@ -18,8 +18,8 @@ use crate::linalg::dot;
 use crate::monitor::{Cancelled, Monitor};
 use crate::status::Status;
 
-/// So many relabellings at or above the statistic give its p-value to a tenth of itself.
-const ENOUGH: usize = 100;
+/// So many relabellings at or above the statistic give its p-value to a twentieth of itself.
+const ENOUGH: usize = 500;
 /// The kernel test uses the mixture of χ² variables with more samples than this.
 const FEW_SAMPLES: usize = 50;
 /// The rounds that are held at once.

@@ -165,22 +165,31 @@ impl Extrapolation {
     }
 }
 
-/// The most of t·score − K(t) for t up to `score`, where K is the cumulant generating function of
-/// a sum of independent draws from the bins, each times its weight.
+/// The rate of large deviations at `score` of a weighted sum of draws from the bins, given that the
+/// draws themselves sum to 0 as permuted labels do: the most of t·score − Σ K(t·weight + shift),
+/// with K the bins' cumulant generating function. Stopping short of it only raises the p-value.
 #[multiversion(targets = "simd")]
 fn rate(weights: &[f64], bins: (Lanes, Lanes), score: f64) -> f64 {
     let (values, shares) = bins;
-    let (mut low, mut high, mut most) = (0.0, score, f64::MIN_POSITIVE);
+    let longest = 2.0 / values.abs().largest();
+    let (mut low, mut high, mut shift, mut most) = (0.0, score, 0.0, f64::MIN_POSITIVE);
     for _ in 0..7 {
-        let t = (low + high) / 2.0;
-        let (mut cumulant, mut slope) = (0.0, 0.0);
-        for &weight in weights {
-            let tilted = shares * (values * (t * weight)).exp();
-            let total = tilted.sum();
-            cumulant += total.ln();
-            slope += weight * (tilted * values).sum() / total;
+        let (t, mut slope) = ((low + high) / 2.0, 0.0);
+        for _ in 0..3 {
+            let (mut cumulant, mut sum, mut variance) = (0.0, 0.0, f64::MIN_POSITIVE);
+            slope = 0.0;
+            for &weight in weights {
+                let tilted = shares * (values * (t * weight + shift)).exp();
+                let total = tilted.sum();
+                let mean = (tilted * values).sum() / total;
+                cumulant += total.ln();
+                sum += mean;
+                slope += weight * mean;
+                variance += (tilted * (values - mean).squared()).sum() / total;
+            }
+            most = most.max(t * score - cumulant);
+            shift -= (sum / variance).max(-longest).min(longest);
         }
-        most = most.max(t * score - cumulant);
         *(if slope < score { &mut low } else { &mut high }) = t;
     }
     most

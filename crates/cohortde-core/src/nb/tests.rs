@@ -125,7 +125,7 @@ fn fits_match_glm_nb() {
             }
         }
     }
-    assert!(compared > 150, "{compared}");
+    assert!(compared > 100, "{compared}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod designs;
 mod gather;
+mod ideas;
 mod invariance;
 mod labels;
 mod matrices;

@@ -118,7 +118,9 @@ fn null_genes_stop_early_and_others_go_on() {
     let short = p_values(&data, &design, Options { permutations: 999, ..PLAIN });
     let long = p_values(&data, &design, Options { permutations: 25_499, ..PLAIN });
     assert_eq!((short[0], long[0]), (1e-3, 1.0 / 25_500.0));
-    assert!(short.iter().zip(&long).all(|(short, long)| (short == long) == (*short > 0.1)));
+    let (null, rest): (Vec<_>, Vec<_>) = short.iter().zip(&long).partition(|p| *p.0 > 0.5);
+    assert!(null.len() > 10 && null.iter().all(|(short, long)| short == long));
+    assert!(rest.iter().all(|(short, long)| short != long && (*short - *long).abs() < 0.05));
 }
 
 #[test]

@@ -13,6 +13,9 @@ use super::Task;
 use crate::methods::{Findings, Job};
 use crate::{Distances, Result, Status, Tests, Values};
 
+const SEPARATED: &str = "is not tested: the covariates separate its sides, so they give no logistic \
+    model; leave some out, or use --distance-test permanova without --resample";
+
 pub(super) fn assemble(
     job: &Job,
     tasks: Vec<Task>,
@@ -37,7 +40,7 @@ pub(super) fn assemble(
             findings.tests.push(Tests { contrast, ..tests });
         }
         for &(contrast, status) in &task.untestable {
-            remark(contrast, "is not tested: the covariates separate its sides, so they give no logistic model; leave some out, or use plain --distance-test permanova".into());
+            remark(contrast, SEPARATED.into());
             let (status, significant) = (vec![status; genes], vec![false; genes]);
             let cell_type = task.position;
             findings.tests.push(Tests {
