@@ -120,7 +120,9 @@ fn null_genes_stop_early_and_others_go_on() {
     assert_eq!((short[0], long[0]), (1e-3, 1.0 / 25_500.0));
     let (null, rest): (Vec<_>, Vec<_>) = short.iter().zip(&long).partition(|p| *p.0 > 0.5);
     assert!(null.len() > 10 && null.iter().all(|(short, long)| short == long));
-    assert!(rest.iter().all(|(short, long)| short != long && (*short - *long).abs() < 0.05));
+    // More draws move a p-value by at most four standard errors, and by chance not at all.
+    assert!(rest.iter().all(|(short, long)| (*short - *long).abs() < 0.064));
+    assert!(rest.iter().filter(|(short, long)| short == long).count() <= 2, "{rest:?}");
 }
 
 #[test]

@@ -11,8 +11,8 @@ use crate::gather::{Cells, Visit};
 use crate::methods::Job;
 use crate::{Fit, Options, Result};
 
-/// The most numbers that the distributions of one pass may hold: half a gigabyte.
-const HELD: usize = 1 << 27;
+/// The most numbers that the distributions of one pass may hold: a quarter of a gigabyte.
+const HELD: usize = 1 << 26;
 
 /// Some of one cell type's genes.
 pub(super) struct Portion<'a> {
