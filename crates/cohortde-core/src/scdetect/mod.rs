@@ -9,14 +9,13 @@ use rayon::prelude::*;
 
 use crate::deseq2::Test;
 use crate::design::Design;
+use crate::math::lanes::{LANES, Lanes};
 use crate::monitor::{Cancelled, Monitor};
 use crate::status::Status;
-use crate::tree::{Beliefs, Choice, Learned, Tree, sum_product};
+use crate::tree::{Choice, Learned, Tree};
 
 /// A gene counts towards the prior where its first-round p-value is below this.
 const PRIOR_CUTOFF: f64 = 0.01;
-/// The genes that one task takes.
-const CHUNK: usize = 256;
 
 /// One cell type that can test the contrast.
 #[derive(Clone, Debug)]
@@ -71,15 +70,14 @@ pub fn share(
         Ok(leaf.where_tested(evidence::log_ratios(&leaf.samples, leaf.design), 0.0))
     };
     let evidence: Vec<Vec<f64>> = leaves.par_iter().map(evidence).collect::<Result<_, _>>()?;
-    let beliefs = |chunk: usize| {
-        let own = evidence.iter().flat_map(|all| all[chunk * CHUNK..].iter().take(CHUNK));
-        let mut beliefs = Beliefs::default();
-        sum_product(&learned.tree, &prior, &own.copied().collect::<Vec<_>>(), &mut beliefs);
-        beliefs
+    let evidence: Vec<_> = evidence.iter().map(|all| Lanes::pack(all, 0.0)).collect();
+    let beliefs = |batch: usize| {
+        let own: Vec<_> = evidence.iter().map(|all| all[batch]).collect();
+        learned.tree.posteriors(&prior, &own)
     };
-    let beliefs: Vec<Beliefs> = (0..genes.div_ceil(CHUNK)).into_par_iter().map(beliefs).collect();
+    let beliefs: Vec<_> = (0..genes.div_ceil(LANES)).into_par_iter().map(beliefs).collect();
     let posterior = |(node, leaf): (usize, &Option<Leaf>)| {
-        let on = beliefs.iter().flat_map(|beliefs| beliefs.on(node)).copied();
+        let on = beliefs.iter().flat_map(|beliefs| beliefs[node].0).take(genes);
         leaf.as_ref().map_or(Vec::new(), |leaf| leaf.where_tested(on, f64::NAN))
     };
     Ok(Shared { posterior: leaves.iter().enumerate().map(posterior).collect(), learned, prior })

@@ -4,7 +4,7 @@
 //! probability of its own; a leaf that is on is a cell type in which the gene changes.
 
 mod learn;
-mod messages;
+
 mod newick;
 mod sum_product;
 #[cfg(test)]
@@ -12,7 +12,6 @@ mod tests;
 
 pub use learn::{DEFAULT_CUTOFF, Learned, MIN_GENES, learn};
 pub use newick::NewickError;
-pub use sum_product::{Beliefs, sum_product};
 
 /// A rooted tree. Leaf `k` is cell type `k`, the inner nodes follow the leaves, every node comes
 /// before its parent, and the last node is the root, which is never a leaf.

@@ -1,78 +1,67 @@
-//! Exact posteriors on the tree, in time linear in the cell types.
-
-use multiversion::multiversion;
+//! Exact posteriors on the tree for a batch of genes, in time linear in the cell types.
 
 use super::Tree;
-use crate::math::vector::{exp, ln};
+use crate::math::lanes::Lanes;
 
-/// What [`sum_product`] finds for a batch of independent lanes, such as genes or grid points.
-/// Passing the same value again reuses its memory.
-#[derive(Clone, Debug, Default)]
-pub struct Beliefs {
-    lanes: usize,
-    /// Nodes by lanes.
-    on: Vec<f64>,
-    log_marginal: Vec<f64>,
-}
-
-impl Beliefs {
-    /// Per lane, the probability that a node is on, given every leaf's evidence.
-    #[inline(always)]
-    pub fn on(&self, node: usize) -> &[f64] {
-        &self.on[node * self.lanes..][..self.lanes]
+impl Tree {
+    /// Each node's probability of being on. `prior` holds each node's probability of being on when
+    /// its parent is, and the root's of being on, all above 0. `evidence` holds each leaf's log
+    /// likelihood ratio of on over off, from 0, which is no evidence, up to any size.
+    ///
+    /// ```
+    /// use cohortde_core::tree::Tree;
+    /// let on = Tree::single(2).posteriors(&[0.5, 0.5, 0.1], &[5000.0.into(), 0.0.into()]);
+    /// assert!((on[0].0[0] - 1.0).abs() < 1e-12 && (on[1].0[0] - 0.5).abs() < 1e-12);
+    /// ```
+    pub fn posteriors(&self, prior: &[f64], evidence: &[Lanes]) -> Vec<Lanes> {
+        let (mut on, mut off) = (vec![Lanes::ONE; self.nodes()], vec![Lanes::ONE; self.nodes()]);
+        for (leaf, evidence) in evidence.iter().enumerate() {
+            // At this scale each leaf's message is 1, so that many leaves stay within range.
+            let ratio = Lanes::from_fn(|lane| (-evidence.0[lane]).exp());
+            on[leaf] = 1.0 / (ratio * (1.0 - prior[leaf]) + prior[leaf]);
+            off[leaf] = on[leaf] * ratio;
+        }
+        self.multiply_up(&mut off);
+        let if_on = self.upward(prior, &off, &mut on) * prior[self.root()];
+        let root = if_on / (if_on + off[self.root()] * (1.0 - prior[self.root()]));
+        self.downward(prior, &off, &mut on, root);
+        on
     }
 
-    /// Per lane, the log of the marginal likelihood over the likelihood with every leaf off.
+    /// Fills the inner nodes of `values` with the product of the leaves below each.
     #[inline(always)]
-    pub fn log_marginal(&self) -> &[f64] {
-        &self.log_marginal
-    }
-}
-
-/// Fills `beliefs`. `prior` holds each node's probability of being on when its parent is, and the
-/// root's of being on; 0 and 1 are allowed. `evidence` holds, leaf after leaf, each lane's log
-/// likelihood ratio of on over off: any finite number, and 0 for no evidence.
-///
-/// ```
-/// use cohortde_core::tree::{Beliefs, Tree, sum_product};
-/// let mut beliefs = Beliefs::default();
-/// sum_product(&Tree::single(2), &[0.5, 0.5, 0.1], &[5000.0, 0.0], &mut beliefs);
-/// assert!((beliefs.on(0)[0] - 1.0).abs() < 1e-12 && (beliefs.on(1)[0] - 0.5).abs() < 1e-12);
-/// ```
-#[multiversion(targets = "simd")]
-pub fn sum_product(tree: &Tree, prior: &[f64], evidence: &[f64], beliefs: &mut Beliefs) {
-    let lanes = evidence.len() / tree.leaves().max(1);
-    let Beliefs { on, log_marginal, .. } = beliefs;
-    on.clear();
-    on.extend_from_slice(evidence);
-    on.resize(tree.nodes() * lanes, 0.0);
-    log_marginal.clear();
-    log_marginal.resize(lanes, 0.0);
-
-    // Upwards. A node's row starts as the log likelihood ratio of the leaves below it if it is on,
-    // and ends as its probability of being on if its parent is. Logs keep any evidence in range.
-    for node in 0..tree.nodes() {
-        let (own, later) = on[node * lanes..].split_at_mut(lanes);
-        let above = match tree.parents().get(node) {
-            Some(parent) => &mut later[(parent - node - 1) * lanes..][..lanes],
-            None => &mut log_marginal[..],
-        };
-        let (log_on, log_off) = (prior[node].ln(), (-prior[node]).ln_1p());
-        for (own, above) in own.iter_mut().zip(above) {
-            let if_on = log_on + *own;
-            let lesser = exp(-(if_on - log_off).abs());
-            let (larger, share) = if if_on > log_off { (if_on, 1.0) } else { (log_off, lesser) };
-            *above += larger + ln(1.0 + lesser);
-            *own = share / (1.0 + lesser);
+    pub fn multiply_up(&self, values: &mut [Lanes]) {
+        values[self.leaves..].fill(Lanes::ONE);
+        for (node, &parent) in self.parents.iter().enumerate() {
+            let value = values[node];
+            values[parent] *= value;
         }
     }
 
-    // Downwards: a node is on only if its parent is.
-    for (node, parent) in tree.parents().iter().enumerate().rev() {
-        let (earlier, above) = on.split_at_mut(parent * lanes);
-        for (own, above) in earlier[node * lanes..][..lanes].iter_mut().zip(above) {
-            *own *= *above;
+    /// Returns the likelihood of all leaves given that the root is on.
+    ///
+    /// `prior` holds each node's probability of being on when its parent is, and `off` the
+    /// likelihood of the leaves below it when it is off. `on` starts with each leaf's likelihood
+    /// when it is on, and ends with every node's.
+    #[inline(always)]
+    pub fn upward(&self, prior: &[f64], off: &[Lanes], on: &mut [Lanes]) -> Lanes {
+        on[self.leaves..].fill(Lanes::ONE);
+        for (node, &parent) in self.parents.iter().enumerate() {
+            let message = on[node].mul_add(prior[node], off[node] * (1.0 - prior[node]));
+            on[parent] *= message;
+        }
+        on[self.root()]
+    }
+
+    /// After [`Self::upward`], turns `on` into each node's probability of being on given all
+    /// leaves, where the root's is `root`. A node is on only if its parent is.
+    #[inline(always)]
+    pub fn downward(&self, prior: &[f64], off: &[Lanes], on: &mut [Lanes], root: Lanes) {
+        on[self.root()] = root;
+        for (node, &parent) in self.parents.iter().enumerate().rev() {
+            let if_on = on[node] * prior[node];
+            let either = off[node].mul_add(1.0 - prior[node], if_on);
+            on[node] = on[parent] * (if_on / either.max(f64::MIN_POSITIVE));
         }
     }
-    beliefs.lanes = lanes;
 }

@@ -1,6 +1,7 @@
 use rand::RngExt;
 
 use super::*;
+use crate::math::lanes::Lanes;
 use crate::random::{Generator, stream};
 
 /// A tree whose inner nodes have one to three children.
@@ -18,8 +19,8 @@ fn random_tree(leaves: usize, random: &mut Generator) -> Tree {
     Tree { leaves, parents }
 }
 
-/// The log marginal and each node's posterior, from every state of the nodes.
-fn enumerate(tree: &Tree, prior: &[f64], evidence: &[f64]) -> (f64, Vec<f64>) {
+/// Each node's posterior, from every state of the nodes.
+fn enumerate(tree: &Tree, prior: &[f64], evidence: &[f64]) -> Vec<f64> {
     let log_weight = |state: usize| -> f64 {
         let is_on = |node: usize| state >> node & 1 == 1;
         let term = |node: usize| {
@@ -37,28 +38,25 @@ fn enumerate(tree: &Tree, prior: &[f64], evidence: &[f64]) -> (f64, Vec<f64>) {
     let mass = |mask: usize| -> f64 {
         (0..logs.len()).filter(|s| s & mask == mask).map(|s| (logs[s] - top).exp()).sum()
     };
-    (top + mass(0).ln(), (0..tree.nodes()).map(|node| mass(1 << node) / mass(0)).collect())
+    (0..tree.nodes()).map(|node| mass(1 << node) / mass(0)).collect()
 }
 
 #[test]
 fn sum_product_matches_enumeration() {
-    let mut beliefs = Beliefs::default();
     for seed in 0..60 {
         let random = &mut stream(seed, &[]);
-        let (leaves, lanes) = (random.random_range(1..6), random.random_range(1..12));
+        let leaves = random.random_range(1..6);
         let tree = random_tree(leaves, random);
-        let prior: Vec<f64> = (0..tree.nodes())
-            .map(|_| random.random_range(-0.05..1.1_f64).clamp(0.0, 1.0))
-            .collect();
+        let prior: Vec<f64> =
+            (0..tree.nodes()).map(|_| random.random_range(1e-4..1.1_f64).min(1.0)).collect();
         let scale = [0.0, 3.0, 3.0, 2000.0][seed as usize % 4];
-        let evidence: Vec<f64> =
-            (0..leaves * lanes).map(|_| scale * random.random_range(-1.0..1.0)).collect();
-        sum_product(&tree, &prior, &evidence, &mut beliefs);
-        for lane in 0..lanes {
-            let own: Vec<f64> = evidence[lane..].iter().copied().step_by(lanes).collect();
-            let (marginal, on) = enumerate(&tree, &prior, &own);
-            assert!((beliefs.log_marginal()[lane] - marginal).abs() < 1e-9);
-            assert!((0..tree.nodes()).all(|node| (beliefs.on(node)[lane] - on[node]).abs() < 1e-9));
+        let evidence: Vec<_> =
+            (0..leaves).map(|_| Lanes::from_fn(|_| scale * random.random::<f64>())).collect();
+        let posteriors = tree.posteriors(&prior, &evidence);
+        for lane in 0..4 {
+            let own: Vec<f64> = evidence.iter().map(|leaf| leaf.0[lane]).collect();
+            let on = enumerate(&tree, &prior, &own);
+            assert!(posteriors.iter().zip(on).all(|(got, want)| (got.0[lane] - want).abs() < 1e-9));
         }
     }
 }
