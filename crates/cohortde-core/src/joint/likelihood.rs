@@ -20,6 +20,9 @@ const MAX_POINTS: f64 = 16.0;
 /// Tails are matched at this normal quantile, near which calls are decided.
 const MATCHED: f64 = 3.0;
 
+/// The relative error of a loading. Were loadings taken as exact, a large u would seem to differ
+/// among the cell types as only real effects may, and with many cell types that would be decisive.
+const MISFIT: f64 = 0.2;
 /// A component with less weight than this is left out for genes that do not call for it.
 const RARE: f64 = 0.003;
 
@@ -189,8 +192,8 @@ struct Density {
 
 impl Density {
     #[inline(always)]
-    fn new(leaf: &Leaf, mean: f64, spread: f64) -> Self {
-        let inverse = 1.0 / (leaf.variance + spread * spread).sqrt();
+    fn new(leaf: &Leaf, mean: f64, added_variance: Lanes) -> Self {
+        let inverse = 1.0 / (leaf.variance + added_variance).sqrt();
         // Without a test the density is 1, whether the leaf is on or off.
         let per_unit = leaf.tested * inverse * f64::from(2 * leaf.power - 1).sqrt().recip();
         let height = leaf.tested.if_above(0.0, leaf.scale * inverse, 1.0);
@@ -216,12 +219,11 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
     let mut evidence = Evidence::default();
     let mut densities = vec![Density::default(); leaves.len()];
     let (mut on, mut off) = (vec![Lanes::ZERO; nodes], vec![Lanes::ZERO; grid.len() * nodes]);
-    for (density, leaf) in densities.iter_mut().zip(leaves) {
-        *density = Density::new(leaf, 0.0, 0.0);
-    }
     for (off, &(u, weight)) in off.chunks_exact_mut(nodes).zip(grid) {
-        for ((off, density), leaf) in off.iter_mut().zip(&densities).zip(leaves) {
-            *off = density.at(u, leaf.power);
+        // The own errors already hold what wrong loadings add where u is of its usual size.
+        let misfit = MISFIT * MISFIT * (u.squared() - 1.0).max(0.0);
+        for (off, leaf) in off.iter_mut().zip(leaves) {
+            *off = Density::new(leaf, 0.0, misfit * leaf.loading.squared()).at(u, leaf.power);
         }
         tree.multiply_up(off);
         evidence.off += weight * off[tree.root()];
@@ -242,7 +244,7 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
         let Component { mean, spread, either_sign, .. } = *component;
         for ((density, (opposite, _)), leaf) in densities.iter_mut().zip(&mut opposites).zip(leaves)
         {
-            *density = Density::new(leaf, mean, spread);
+            *density = Density::new(leaf, mean, (spread * spread).into());
             *opposite = Density { gap: density.gap + 2.0 * mean * density.per_unit, ..*density };
         }
         let mut total = Lanes::ZERO;

@@ -30,6 +30,8 @@ const IMAGINED: [[f64; 2]; 2] = [[10.0, 0.2], [0.2, 0.05]];
 /// The genes taken off each kind of change. Among thousands of unchanged genes the most extreme
 /// one or two would otherwise raise the prior that then vouches for them.
 const DISCOUNTED: f64 = 2.0;
+/// With this many more changed genes, the prior's shape is halfway to what they suggest.
+const HALF_TRUSTED: f64 = 10.0;
 
 /// The prior of both quantities.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -97,7 +99,8 @@ pub fn learn(
                 if start[node] < 1.0 {
                     let odds = |p: f64| p / (1.0 - p);
                     let old = odds(changes.nodes[node]);
-                    let new = odds((counts[node] + start[node]) / (counts[parent] + 1.0));
+                    let seen = (counts[node] + start[node]) / (counts[parent] + 1.0);
+                    let new = odds(start[node] + trust(counts[parent]) * (seen - start[node]));
                     let far = (old * (new / old).powf(stride)).clamp(1e-4, 1e3);
                     changes.nodes[node] = far / (1.0 + far);
                 }
@@ -106,6 +109,13 @@ pub fn learn(
         monitor.step(1)?;
     }
     Ok(prior)
+}
+
+/// How far to follow what this many changed genes say of the prior's shape. A large tree could
+/// otherwise mould itself to one gene's chance pattern, and then find that gene very likely.
+fn trust(genes: f64) -> f64 {
+    let square = (genes - DISCOUNTED).max(0.0).powi(2);
+    square / (square + HALF_TRUSTED * HALF_TRUSTED)
 }
 
 fn z_squared(leaf: &Leaf) -> f64 {
@@ -208,7 +218,8 @@ impl Counts {
                 let mirror =
                     means.iter().position(|&of| of == (-component.mean, component.either_sign));
                 let count = mirror.map_or(*count, |mirror| 0.5 * (count + counts[mirror]));
-                component.weight = (count + imagined) / total;
+                component.weight =
+                    imagined + trust(total) * ((count + imagined) / total - imagined);
             }
         }
     }
