@@ -92,7 +92,22 @@ pub(crate) struct Gene {
     weighted: f64,
     mean_square: f64,
     /// The effect at convergence, and its variance over that of `effect`.
-    pub converged: (f64, f64),
+    converged: (f64, f64),
+}
+
+impl Gene {
+    /// The converged effect over the first-order one, which understates a large change in few
+    /// counts. It is near 1 for an effect too small to give a ratio.
+    pub fn stretch(&self) -> f64 {
+        let evident = self.effect / (self.effect.powi(2) + self.estimate.scale + self.sampling);
+        (1.0 + (self.converged.0 - self.effect) * evident).max(0.5)
+    }
+
+    /// How much more the converged effect's variance is than the stretched test implies. With a
+    /// group of zeros, the size of a change is far less certain than the fact of it.
+    pub fn vagueness(&self) -> f64 {
+        (self.converged.1 / self.stretch().powi(2)).max(1.0)
+    }
 }
 
 /// One quantity's regressions in one cell type.

@@ -140,7 +140,10 @@ pub fn test(
     let results = |(&leaf, mean, dispersion): (&usize, Fit, Fit)| {
         let mut rows = vec![Row::default(); genes];
         let own = posteriors.rows.iter().skip(leaf).step_by(leaves.len());
-        plan.genes.iter().zip(own).for_each(|(&gene, &row)| rows[gene] = row);
+        for (&gene, &row) in plan.genes.iter().zip(own) {
+            let variance = (row.square - row.effect.powi(2)) * mean.genes[gene].vagueness();
+            rows[gene] = Row { square: row.effect.powi(2) + variance, ..row };
+        }
         let shared = Shared::new(&rows, [&mean.effects.status, &dispersion.effects.status]);
         Results { mean: mean.effects, dispersion: dispersion.effects, shared }
     };

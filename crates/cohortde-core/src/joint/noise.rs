@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::hidden::Hidden;
 use super::residuals::Units;
 use super::split::{Draft, Drafts, Measured, Part, Whole, measure};
-use super::width::{Deviate, Width};
+use super::width::{Deviate, Deviates, Width};
 use crate::effect::moderate::{Prior, Variance};
 use crate::effect::{Fit, GENES_PER_TASK, Gene};
 use crate::monitor::{Cancelled, Monitor};
@@ -103,7 +103,7 @@ pub fn estimate(
     let priors = Priors::fit(&tasks, types);
     tasks.par_iter_mut().flatten().for_each(|drafts| priors.moderate(drafts));
 
-    let width = |part: usize| {
+    let deviates = |part: usize| {
         let (mut observed, mut relabelled) = (Vec::new(), vec![Vec::new(); source.labels.len()]);
         for (task, genes) in tasks.iter().zip(genes.chunks(GENES_PER_TASK)) {
             for (at, &(_, rank)) in genes.iter().enumerate() {
@@ -113,9 +113,9 @@ pub fn estimate(
                 }
             }
         }
-        Width::fit(&observed, &relabelled)
+        Deviates { observed, relabelled }
     };
-    let widths: Vec<Width> = (0..=types).into_par_iter().map(width).collect();
+    let widths = Width::fit_all(&(0..=types).into_par_iter().map(deviates).collect::<Vec<_>>());
 
     let labelling = |labelling: usize| {
         let widths = if labelling == 0 { &widths[..] } else { &[] };
@@ -229,12 +229,10 @@ fn finish((gene, drafts): (&Whole, &[Draft]), widths: &[Width], into: &mut [Leaf
     freedom
 }
 
-/// The test is of the effect to first order, which understates a large change in few counts.
 /// Scaling the effect and its errors alike gives it the converged size, and keeps the evidence.
 fn stretch(leaf: &mut Leaf, gene: &Gene) {
     if leaf.own.scale > 0.0 {
-        let evident = gene.effect / (gene.effect.powi(2) + gene.estimate.scale + gene.sampling);
-        let factor = (1.0 + (gene.converged.0 - gene.effect) * evident).max(0.5);
+        let factor = gene.stretch();
         let (effect, loading) = (leaf.effect * factor, leaf.loading * factor);
         *leaf = Leaf { effect, loading, own: leaf.own.times(factor * factor) };
     }

@@ -1,3 +1,6 @@
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
 use super::*;
 use crate::monitor::Silent;
 use crate::simulate::{self, Simulation};
@@ -101,4 +104,39 @@ fn any_number_of_genes_and_cell_types_gives_probabilities() {
             }
         }
     }
+}
+
+#[test]
+fn a_hidden_batch_that_leans_toward_the_cases_is_not_called() {
+    let mut study = Study::new(Study::small(1000, 0.0, 5));
+    for summaries in &mut study.summaries {
+        // Eight of the twelve cases and four of the controls.
+        let in_batch = |sample: usize| sample.is_multiple_of(3) != (sample >= 12);
+        for (_, summary) in summaries.iter_mut().enumerate().filter(|(at, _)| in_batch(*at)) {
+            for gene in (0..1000).step_by(5) {
+                summary.counts[gene] *= 3;
+            }
+        }
+    }
+    let joint = study.test(|_| true);
+    let factor = joint.noise[0].hidden_factors[2][0];
+    assert!((1.0..2.5).contains(&factor.t.abs()) && !factor.is_signal, "{factor:?}");
+    assert!(study.truth(&joint, |of, gene| of.shared.qvalue[gene] < 0.05).len() <= 3);
+}
+
+#[test]
+fn calibration_leaves_true_odds_and_halves_doubled_ones() {
+    let random = &mut stream(6, &[]);
+    // The log odds of a shift by 3 that a fifth of the genes have.
+    let mut draw = |changed: f64| -> Vec<f64> {
+        let mut z = |_| {
+            3.0 * f64::from(random.random_bool(changed)) + random.sample::<f64, _>(StandardNormal)
+        };
+        (0..20_000).map(|gene| 3.0 * z(gene) - 4.5 + 0.25_f64.ln()).collect()
+    };
+    let (observed, relabelled) = (draw(0.2), draw(0.0));
+    assert!(Calibration::fit(&observed, &relabelled).apply(3.0) > 2.6);
+    let doubled = |odds: &[f64]| odds.iter().map(|odds| odds + odds.max(0.0)).collect::<Vec<_>>();
+    let calibration = Calibration::fit(&doubled(&observed), &doubled(&relabelled));
+    assert!((calibration.apply(6.0) - 3.0).abs() < 0.5, "{calibration:?}");
 }

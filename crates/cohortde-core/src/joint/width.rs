@@ -6,11 +6,18 @@
 //! too. So it is believed only as far as the width also varies from one relabelling to the next.
 
 use multiversion::multiversion;
+use rayon::prelude::*;
 
+use crate::linalg::dot;
 use crate::math::lanes::Lanes;
 
 /// How far real effects may have moved the log of a measured width, as a standard deviation.
 const DOUBT: f64 = 0.12;
+/// Further doubt, per share of the genes whose square exceeds `STANDS_OUT`, beyond the share that
+/// `DOUBT` allows for.
+const DOUBT_PER_EVIDENT: f64 = 40.0;
+const USUAL: f64 = 0.02;
+const STANDS_OUT: f64 = 16.0;
 /// A gene weighs exp(−KERNEL · z²) in the measurement, which is next to nothing beyond z = 2.5.
 const KERNEL: f64 = 0.7;
 /// The widening is at most this many standard deviations of the relabellings'.
@@ -25,6 +32,14 @@ pub struct Deviate {
     pub share: f64,
 }
 
+/// One part of the genes' effects: their average over cell types, or one cell type's rest.
+pub struct Deviates {
+    /// Under the observed labels.
+    pub observed: Vec<Deviate>,
+    /// In groups that each had one relabelling.
+    pub relabelled: Vec<Vec<Deviate>>,
+}
+
 /// How much larger the between-donor variance of unchanged genes is under the observed labels.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Width {
@@ -35,15 +50,24 @@ pub struct Width {
 }
 
 impl Width {
-    /// Measures the observed genes against groups of genes that each had one relabelling.
-    pub fn fit(observed: &[Deviate], relabelled: &[Vec<Deviate>]) -> Self {
-        let chance = chance(relabelled);
-        if chance == 0.0 {
+    /// Measures each part's width.
+    pub(super) fn fit_all(parts: &[Deviates]) -> Vec<Self> {
+        let chances: Vec<f64> = parts.par_iter().map(|part| chance(&part.relabelled)).collect();
+        // A difference that coincides with the labels leaves no trace in the residuals, so no part
+        // is taken to be tamer than the others are on average.
+        let usual = (dot(&chances, &chances) / chances.len() as f64).sqrt();
+        (parts, chances)
+            .into_par_iter()
+            .map(|(part, own)| Self::fit(part, own.max(usual)))
+            .collect()
+    }
+
+    fn fit(Deviates { observed, relabelled }: &Deviates, chance: f64) -> Self {
+        if chance == 0.0 || observed.is_empty() {
             return Self { factor: 1.0, chance };
         }
-        // The second term is the measurement's sampling variance.
-        let doubt = DOUBT.powi(2) + 20.0 / observed.len() as f64;
-        let (observed, null) = (Packed::new(observed), Packed::new(&relabelled.concat()));
+        let (deviates, null) = (observed, Packed::new(&relabelled.concat()));
+        let observed = Packed::new(deviates);
         let target = centre_width(&null, 1.0);
         let (mut low, mut high) = (-1.0, 4.0);
         for _ in 0..10 {
@@ -54,7 +78,16 @@ impl Width {
                 &mut high
             }) = middle;
         }
-        let believed = 0.5 * (low + high) * chance.powi(2) / (chance.powi(2) + doubt);
+        let (measured, genes) = (0.5 * (low + high), deviates.len() as f64);
+
+        // Where many effects stand out even from that width, many smaller ones lie in its centre.
+        let widened = Self { factor: measured.exp().max(1.0), chance };
+        let stands_out = |of: &&Deviate| of.square > STANDS_OUT * widened.at(of.share);
+        let evident = deviates.iter().filter(stands_out).count() as f64 / genes;
+        let sampling = 20.0 / genes;
+        let doubt =
+            DOUBT.powi(2) + (DOUBT_PER_EVIDENT * (evident - USUAL).max(0.0)).powi(2) + sampling;
+        let believed = measured * chance.powi(2) / (chance.powi(2) + doubt);
         Self { factor: believed.min(MAX_DEVIATIONS * chance).exp().max(1.0), chance }
     }
 
