@@ -143,13 +143,6 @@ fn gather(model: &Model, genes: &[usize]) -> Evidence {
             let weight = trust * unit / (1.0 / solver.weights[row] + between);
             step.add(weight * (solver.response[row] - solver.fitted[row]), weight * unit);
         }
-        for (unit, residual) in solver.residuals.iter().enumerate() {
-            let kept = residual.variance / residual.weight;
-            let square = residual.score.squared() / residual.variance.max(1e-50) * trust;
-            let share = (fit.variance * residual.weight * model.noisiness[unit]).min(1.0);
-            let surprise = square.min(MAX_SQUARE) - test.residual.ratio * trust;
-            evidence.noisiness[unit].add(kept * share * surprise, share.squared());
-        }
         if layout.intercepts == Intercepts::Random {
             within_donors(model, &fit, &mut evidence.sample_share);
         }
@@ -159,6 +152,18 @@ fn gather(model: &Model, genes: &[usize]) -> Evidence {
         for (column, effects) in (layout.nuisance..).zip(&mut evidence.effects) {
             let error = solver.standard_error(column) * test.residual.ratio.max(1.0).sqrt() / unit;
             effects.extend((solver.coefficients[column] / unit).0.into_iter().zip(error.0));
+        }
+
+        // A sample's noisiness must be blind to its label. Otherwise the samples that differ from
+        // their group would weigh less, and any chance imbalance between the groups would grow.
+        let ratio = fit.without_tested().ratio;
+        let trust = 1.0 / ratio.max(1.0);
+        for (unit, residual) in fit.solver.residuals.iter().enumerate() {
+            let kept = residual.variance / residual.weight;
+            let square = residual.score.squared() / residual.variance.max(1e-50) * trust;
+            let share = (fit.variance * residual.weight * model.noisiness[unit]).min(1.0);
+            let surprise = square.min(MAX_SQUARE) - ratio * trust;
+            evidence.noisiness[unit].add(kept * share * surprise, share.squared());
         }
     }
     evidence

@@ -118,6 +118,13 @@ impl<'a> Regression<'a> {
         test(self, genes)
     }
 
+    /// Leaves in the solver the residuals of the model without the tested variable.
+    #[inline(always)]
+    pub fn without_tested(&mut self) -> Scatter {
+        self.solver.diagnose(self.model.layout.nuisance);
+        residual_variance(self, self.model.layout.nuisance)
+    }
+
     /// After [`Self::test`], iterates to the last column's effect and the variance that the
     /// weights imply for it, at the between-donor variance of the full model.
     pub fn estimate(&mut self, test: &Test) -> (Lanes, Lanes) {
@@ -137,8 +144,8 @@ fn test(fit: &mut Regression, genes: &[usize; LANES]) -> Test {
 
     for _ in 0..ROUNDS {
         linearise(fit, 0.0);
-        fit.solver.diagnose(layout.nuisance);
-        fit.variance = rescored(fit, residual_variance(fit, layout.nuisance));
+        let scatter = fit.without_tested();
+        fit.variance = rescored(fit, scatter);
         advance(fit);
     }
 
