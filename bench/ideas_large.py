@@ -42,15 +42,11 @@ def exact(distances: Array, covariates: Array, labels: Array) -> tuple[float, fl
 
 def agreement(work: Path) -> str:
     """How the results in a folder differ from the exact route, as the cells of a table's row."""
-    samples = ad.read_h5ad(work / "large.h5ad", backed="r").obs.groupby(
-        "sample", observed=True
-    )
+    samples = ad.read_h5ad(work / "large.h5ad", backed="r").obs.groupby("sample", observed=True)
     table = samples.first()
     covariates = np.linalg.qr(np.column_stack([np.ones(len(table)), table.age]))[0]
     case = (table.condition == "case").to_numpy(float)
-    shuffled = np.random.default_rng(1).permuted(
-        np.tile(case, (PERMUTATIONS, 1)), axis=1
-    )
+    shuffled = np.random.default_rng(1).permuted(np.tile(case, (PERMUTATIONS, 1)), axis=1)
     labels = np.vstack([case, shuffled])
     labels -= labels @ covariates @ covariates.T
     labels /= np.linalg.norm(labels, axis=1, keepdims=True)
@@ -61,13 +57,9 @@ def agreement(work: Path) -> str:
     rows = []
     for gene, pairs in saved.groupby("gene", observed=True):
         matrix = np.zeros((len(table), len(table)))
-        a, b = (
-            table.index.get_indexer(pairs[side]) for side in ("sample_a", "sample_b")
-        )
+        a, b = (table.index.get_indexer(pairs[side]) for side in ("sample_a", "sample_b"))
         matrix[a, b] = matrix[b, a] = pairs.distance
-        rows.append(
-            [ours.stat[gene], ours.pvalue[gene], *exact(matrix, covariates, labels)]
-        )
+        rows.append([ours.stat[gene], ours.pvalue[gene], *exact(matrix, covariates, labels)])
     stat, p, exact_stat, exact_p = np.array(rows).T
     errors, floor = stat / exact_stat - 1, exact_p == 1 / (PERMUTATIONS + 1)
     return (
@@ -84,9 +76,7 @@ def main() -> None:
     args = parser.parse_args()
 
     def cohortde(*arguments: object) -> None:
-        subprocess.run(
-            [args.program, *map(str, arguments)], check=True, capture_output=True
-        )
+        subprocess.run([args.program, *map(str, arguments)], check=True, capture_output=True)
 
     heads = [
         "Distance",

@@ -39,17 +39,13 @@ def main() -> None:
     args = parser.parse_args()
 
     def cohortde(*arguments: object) -> None:
-        subprocess.run(
-            [args.program, *map(str, arguments)], check=True, capture_output=True
-        )
+        subprocess.run([args.program, *map(str, arguments)], check=True, capture_output=True)
 
     rejected: dict[tuple[str, str, str], list[bool]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         for seed in range(1, args.seeds + 1):
-            cohortde(
-                "simulate", "--design", "ideas", "--seed", seed, "--out", work / "paper"
-            )
+            cohortde("simulate", "--design", "ideas", "--seed", seed, "--out", work / "paper")
             truth = column(work / "paper.truth.tsv", "kind")
             for fit, distance in VARIANTS:
                 options = ["--fit", fit, "--distance", distance, "--permutations", 999]
@@ -63,9 +59,7 @@ def main() -> None:
     print("|---|---|---|---|---|")
     for fit, distance in VARIANTS:
         size, *powers = (mean(rejected[fit, distance, kind]) for kind in KINDS)
-        print(
-            f"| `{fit}` | `{distance}` | {size:.3f} | {powers[0]:.2f} | {powers[1]:.2f} |"
-        )
+        print(f"| `{fit}` | `{distance}` | {size:.3f} | {powers[0]:.2f} | {powers[1]:.2f} |")
 
 
 if __name__ == "__main__":
