@@ -24,6 +24,8 @@ const BATCHES_PER_TASK: usize = 8;
 const START_VARIANCE: f64 = 0.0625;
 /// A gene counts against a sample as if it were at most four standard deviations out.
 const MAX_SQUARE: f64 = 16.0;
+/// The squared statistic of a gene that plainly changes.
+const CHANGED: f64 = 9.0;
 
 /// The numerator and denominator of a scoring step, summed over genes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -156,12 +158,14 @@ fn gather(model: &Model, genes: &[usize]) -> Evidence {
 
         // A sample's noisiness must be blind to its label. Otherwise the samples that differ from
         // their group would weigh less, and any chance imbalance between the groups would grow.
+        // Genes that plainly change are left out, or the smaller group would seem noisier.
+        let counts = test.mean_square.if_above(CHANGED * test.residual.ratio, 0.0, 1.0);
         let ratio = fit.without_tested().ratio;
         let trust = 1.0 / ratio.max(1.0);
         for (unit, residual) in fit.solver.residuals.iter().enumerate() {
             let kept = residual.variance / residual.weight;
             let square = residual.score.squared() / residual.variance.max(1e-50) * trust;
-            let share = (fit.variance * residual.weight * model.noisiness[unit]).min(1.0);
+            let share = counts * (fit.variance * residual.weight * model.noisiness[unit]).min(1.0);
             let surprise = square.min(MAX_SQUARE) - ratio * trust;
             evidence.noisiness[unit].add(kept * share * surprise, share.squared());
         }
