@@ -101,6 +101,8 @@ def slowed(adata, before_block):
 
 
 def test_ctrl_c_stops_the_work_and_a_bar_is_shown(adata, question, capsys):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The blocks are made by Python on Rust's threads, which also shows that the GIL is free.
     made = []
 
