@@ -2,17 +2,11 @@
 //! returns. It is a library so that the Python package can install the same command.
 
 mod args;
-
 mod demo;
-
 mod denoise;
-
 mod progress;
-
 mod run;
-
 mod simulate;
-
 mod summarize;
 
 use std::ffi::OsString;

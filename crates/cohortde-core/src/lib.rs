@@ -5,47 +5,26 @@
 //! the number of threads.
 
 pub mod cells;
-
 pub mod denoise;
-
 pub mod deseq2;
-
 pub mod design;
-
 pub mod effect;
-
-pub mod ideas;
-
-pub mod joint;
-
 pub mod expression;
-
+pub mod ideas;
+pub mod joint;
 pub mod linalg;
-
 pub mod math;
-
 pub mod monitor;
-
 pub mod multiple;
-
 pub mod nb;
-
 pub mod normalize;
-
 pub mod pca;
-
 pub mod permute;
-
 pub mod random;
-
 pub mod scdetect;
-
 pub mod simulate;
-
 pub mod status;
-
 pub mod summary;
-
 pub mod tidy;
-
 pub mod tree;
+pub mod turn;

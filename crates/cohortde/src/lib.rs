@@ -20,43 +20,24 @@
 //! tests per cell type, sharing, table, files.
 
 mod analysis;
-
 mod cohort;
-
 mod denoise;
-
 mod error;
-
 mod gather;
-
 mod input;
-
 mod inspect;
-
 mod log;
-
 mod metadata;
-
 mod methods;
-
 mod options;
-
 mod output;
-
 mod plots;
-
 mod question;
-
 mod report;
-
 mod run;
-
-mod simulate;
-
 pub mod shares;
-
+mod simulate;
 mod study;
-
 mod summarize;
 
 #[cfg(test)]

@@ -45,6 +45,7 @@ struct Pass<'a, F> {
     /// The total counts of the cells that are read a run of genes at a time.
     totals: Vec<f64>,
     desks: Mutex<Vec<Desk<'a>>>,
+    spares: tile::Spares,
     monitor: &'a dyn Monitor,
     visit: F,
 }
@@ -64,9 +65,13 @@ impl<'a> Cells<'a> {
         let firsts = tiles.iter().filter(|tile| tile.is_by_gene && tile.genes.start == 0);
         let totals = match self.depths {
             Some(_) => Vec::new(),
-            None => self.totals(&rows_of(lists, firsts.flat_map(|tile| &tile.lists)), monitor)?,
+            None => self.totals(
+                &rows_of(firsts.flat_map(|tile| &tile.lists).map(|&at| lists[at])),
+                monitor,
+            )?,
         };
-        let pass = Pass { cells: self, lists, totals, desks: Mutex::default(), monitor, visit };
+        let (desks, spares) = Default::default();
+        let pass = Pass { cells: self, lists, totals, desks, spares, monitor, visit };
         let mut results: Vec<Vec<T>> = lists.iter().map(|_| Vec::new()).collect();
         let mut rest = &tiles[..];
         while !rest.is_empty() {
@@ -114,13 +119,15 @@ impl<'a, T: Send, F: Fn(Visit) -> Result<T> + Sync> Pass<'a, F> {
             };
             return Ok(vec![self.patch(tile, tile.lists[0], read)?]);
         }
-        let loaded =
-            self.cells.load(&rows_of(self.lists, &tile.lists), &tile.genes, self.monitor)?;
+        let lists: Vec<_> = tile.lists.iter().map(|&list| self.lists[list]).collect();
+        let loaded = self.cells.load((&lists, &tile.genes), &self.spares, self.monitor)?;
         let copy = |rows: &[usize], desk: &mut Desk<'a>| {
             loaded.copy(rows, desk);
             Ok(())
         };
-        in_order(tile.lists.par_iter().map(|&list| self.patch(tile, list, copy)))
+        let values = in_order(tile.lists.par_iter().map(|&list| self.patch(tile, list, copy)));
+        loaded.release(&self.spares);
+        values
     }
 
     /// Has `fill` put a list's cells on a desk, and visits them.
@@ -155,9 +162,9 @@ impl<'a, T: Send, F: Fn(Visit) -> Result<T> + Sync> Pass<'a, F> {
     }
 }
 
-/// The rows of the chosen lists, ascending.
-fn rows_of<'l>(lists: &[&[usize]], chosen: impl IntoIterator<Item = &'l usize>) -> Vec<usize> {
-    let mut rows: Vec<_> = chosen.into_iter().flat_map(|&list| lists[list]).copied().collect();
+/// The rows of some lists, ascending.
+fn rows_of<'l>(lists: impl Iterator<Item = &'l [usize]>) -> Vec<usize> {
+    let mut rows: Vec<_> = lists.flatten().copied().collect();
     rows.sort();
     rows
 }

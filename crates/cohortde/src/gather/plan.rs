@@ -107,7 +107,7 @@ impl Cells<'_> {
             entries += parts.iter().map(stored).sum::<u64>() + cluster.entries / self.genes as u64;
             if entries >= size || gene + 1 == self.genes {
                 let (lists, genes) = (cluster.lists.clone(), start..gene + 1);
-                // Such a tile is held twice while it is turned.
+                // Turning such a tile takes as much memory again.
                 tiles.push(Tile { lists, genes, entries: 2 * entries, is_by_gene: true });
                 (start, entries) = (gene + 1, 0);
             }
