@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use super::layout::{Intercepts, Layout};
-use crate::math::lanes::Lanes;
+use crate::math::lanes::{Lanes, one_at_a_time};
 
 /// A donor's weighted means.
 #[derive(Clone, Debug)]
@@ -165,6 +165,7 @@ fn solve(solver: &mut Solver) {
             scores[a] = weighted.mul_add(response, scores[a]);
             for (entry, &x) in factor[a * p..][..=a].iter_mut().zip(x) {
                 *entry = weighted.mul_add(x, *entry);
+                one_at_a_time();
             }
         }
     }
@@ -194,6 +195,7 @@ fn solve(solver: &mut Solver) {
             scores[a] -= weighted * donor.response;
             for (entry, &mean) in factor[a * p..][..=a].iter_mut().zip(&donor.columns) {
                 *entry -= weighted * mean;
+                one_at_a_time();
             }
         }
     }

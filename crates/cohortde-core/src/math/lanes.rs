@@ -11,6 +11,13 @@ use super::vector;
 /// The number of values in [`Lanes`].
 pub const LANES: usize = 16;
 
+/// Call this in a long loop over [`Lanes`]. It costs nothing, and stops the compiler from making
+/// vectors across the loop's steps, which takes gathers and is several times slower.
+#[inline(always)]
+pub fn one_at_a_time() {
+    std::hint::black_box(());
+}
+
 /// The lanes that an expression in `$lane` gives. A closure might not be inlined, and would then
 /// miss the instructions chosen at run time.
 macro_rules! each {
