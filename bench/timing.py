@@ -32,8 +32,8 @@ def once(command: Command) -> Timing:
 
 
 def best(command: Command) -> Timing:
-    """The fastest of five runs, or of as many as start within four seconds."""
-    runs = [once(command)]
+    """The fastest of two to five runs; more than two only while they start within four seconds."""
+    runs = [once(command), once(command)]
     while len(runs) < 5 and sum(run.wall for run in runs) < 4:
         runs.append(once(command))
     return min(runs, key=lambda run: run.wall)
