@@ -7,19 +7,18 @@ import resource
 import signal
 import subprocess
 import termios
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-ROOT = Path(__file__).absolute().parents[1]
-COMMAND = os.environ.get("COHORTDE", ROOT / "target/release/cohortde")
+from support import PROGRAM
+
 DESIGN = ["--sample", "sample", "--cell-type", "cell_type", "--test", "condition"]
 SLOW = [*DESIGN, "--method", "ideas", "--fit", "dca"]
 
 
 def cohortde(*arguments, **options):
-    return subprocess.run([COMMAND, *arguments], capture_output=True, text=True, **options)
+    return subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, **options)
 
 
 def contents(folder):
@@ -91,7 +90,7 @@ def test_a_full_disk_spares_earlier_results(cohort, earlier):
 def test_a_terminal_shows_progress_and_ctrl_c_spares_earlier_results(cohort, earlier):
     before, (screen, terminal) = contents(earlier), pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
-    command = [COMMAND, "run", cohort, *SLOW, "--out", earlier]
+    command = [PROGRAM, "run", cohort, *SLOW, "--out", earlier]
     process = subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"})
     os.close(terminal)
     shown = b""

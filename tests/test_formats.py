@@ -1,10 +1,9 @@
 """Holds cohortde's sums over other projects' test files to anndata's and scanpy's.
 
 Each matrix in ../shared/data/formats must give the same cells, genes and sums, or be refused for a
-reason that is true. $COHORTDE is the command. Without that folder there is nothing to check.
+reason that is true. Without that folder there is nothing to check.
 """
 
-import os
 import shutil
 import subprocess
 import tempfile
@@ -17,9 +16,8 @@ import pytest
 import scanpy as sc
 from scipy import sparse
 
-ROOT = Path(__file__).absolute().parents[1]
-FORMATS = ROOT.parent / "shared/data/formats"
-COMMAND = os.environ.get("COHORTDE", str(ROOT / "target/release/cohortde"))
+from support import FORMATS, PROGRAM
+
 FOLDERS = {path.parent for path in FORMATS.rglob("matrix.mtx*")}
 FILES = {path for path in FORMATS.rglob("*") if path.is_file() and path.parent not in FOLDERS}
 INPUTS = sorted(FOLDERS | FILES)
@@ -63,7 +61,7 @@ def read(path):
 
 
 def summarize(path, out, *options):
-    command = [COMMAND, "summarize", path, "--sample", "file", "--out", out, *options]
+    command = [PROGRAM, "summarize", path, "--sample", "file", "--out", out, *options]
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 

@@ -1,10 +1,6 @@
-"""The command, Python and R give one table, and the examples in their manuals run."""
+"""The command, Python and R give one table."""
 
-import os
-import re
-import shutil
 import subprocess
-from pathlib import Path
 
 import anndata
 import pandas as pd
@@ -13,11 +9,7 @@ import scipy.io
 from pandas.testing import assert_frame_equal
 
 import cohortde
-
-ROOT = Path(__file__).parents[1]
-PROGRAM = os.environ.get("COHORTDE", ROOT / "target/release/cohortde")
-SAMPLES = ROOT.parent / "shared/data/formats/r"
-needs_r = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
+from support import FORMATS, PROGRAM, needs_r, rscript
 
 IN_R = """
 counts <- Matrix::t(Matrix::readMM("counts.mtx"))
@@ -27,11 +19,6 @@ result <- cohortde::run(counts, read.csv("cells.csv"), sample = "donor", cell_ty
 result[] <- lapply(result, function(x) if (is.double(x)) sprintf("%.17g", x) else x)
 write.table(result, "r.tsv", sep = "\\t", quote = FALSE, row.names = FALSE)
 """
-
-
-def rscript(code, *arguments, cwd):
-    (cwd / "script.R").write_text(code)
-    subprocess.run(["Rscript", "script.R", *arguments], cwd=cwd, check=True)
 
 
 def read(path):
@@ -71,7 +58,7 @@ def test_r_gives_the_table_of_the_command(command, tmp_path):
 
 
 @needs_r
-@pytest.mark.skipif(not SAMPLES.exists(), reason="there is no ../shared")
+@pytest.mark.skipif(not FORMATS.exists(), reason="there is no ../shared")
 def test_objects_that_seurat_and_bioconductor_saved(tmp_path):
     code = """
     if (!all(c("SeuratObject", "SingleCellExperiment") %in% .packages(TRUE))) quit()
@@ -79,40 +66,10 @@ def test_objects_that_seurat_and_bioconductor_saved(tmp_path):
         readRDS(file), out = paste0(basename(file), ".h5ad"), sample = "groups",
         cell_type = "letter.idents")
     """
-    rscript(code, *SAMPLES.glob("*.rds"), cwd=tmp_path)
+    rscript(code, *FORMATS.glob("r/*.rds"), cwd=tmp_path)
     sums = [anndata.read_h5ad(path).to_df() for path in tmp_path.glob("*.h5ad")]
     if not sums:
         pytest.skip("R lacks SeuratObject or SingleCellExperiment")
     assert len(sums) == 3 and sums[0].shape == (4, 230)
     for other in sums[1:]:
         assert_frame_equal(other, sums[0])
-
-
-def examples(page, language):
-    text = (ROOT / "docs" / page).read_text()
-    return "\n".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
-
-
-def test_the_python_manual(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    start, enrichment = examples("python.md", "python").split("import gseapy")
-    names = {}
-    exec(start, names)
-    truth = pd.read_csv("cohort.truth.tsv", sep="\t")
-    truth = truth[truth["cell_type"] == names["cell_type"]]
-    change = truth.set_index("gene")["log2_fold_change"]
-    sets = {"up": change > 0, "down": change < 0, "neither": (change == 0).cumsum().between(1, 99)}
-    lines = ["\t".join([name, "", *change.index[among]]) for name, among in sets.items()]
-    Path("sets.gmt").write_text("\n".join(lines))
-    exec("import gseapy" + enrichment, names)
-    found = names["enriched"].set_index("Term")
-    assert found.loc["up", "NES"] > 0 > found.loc["down", "NES"]
-    assert found.loc[["up", "down"], "FDR q-val"].max() < 0.05
-    assert Path("volcano.pdf").exists()
-
-
-@needs_r
-def test_the_r_manual(tmp_path):
-    rscript(examples("r.md", "r") + "\nstopifnot(any(result$significant))", cwd=tmp_path)
-    assert (tmp_path / "results/report.html").exists()

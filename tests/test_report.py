@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import anndata
@@ -13,13 +12,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from support import PROGRAM
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 if CHROMIUM is None:
     pytest.skip("there is no Chromium on PATH", allow_module_level=True)
 
 from playwright.sync_api import expect, sync_playwright  # noqa: E402
 
-PROGRAM = os.environ.get("COHORTDE", Path(__file__).parents[1] / "target/release/cohortde")
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
