@@ -8,9 +8,7 @@ real     gives real donors random labels and known changes
 from __future__ import annotations
 
 import argparse
-import subprocess
 import tempfile
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +17,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from cohorts import SCENARIOS, simulate
+from common import call, head, row
 
 COLUMNS = ["--sample", "sample", "--cell-type", "cell_type"]
 DESIGN = [*COLUMNS, "--test", "condition", "--reference", "control"]
@@ -66,12 +65,6 @@ class Bench:
         return rows.assign(significant=rows.significant.eq(True))
 
 
-def call(*command: str | Path) -> None:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-
-
 def recall(runs: list[pd.DataFrame]) -> str:
     return f"{np.mean([rows.significant[rows.changed].mean() for rows in runs]):.2f}"
 
@@ -89,15 +82,6 @@ def calls(runs: list[pd.DataFrame]) -> str:
 def likely(runs: list[pd.DataFrame]) -> str:
     """The share of true changes among the rows with a posterior near 0.8."""
     return f"{pd.concat(r.changed[r.posterior.between(0.7, 0.9)] for r in runs).mean():.2f}"
-
-
-def row(cells: Iterable[str]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def head(*names: str) -> None:
-    row(names)
-    print("|---" * len(names) + "|")
 
 
 def methods(bench: Bench) -> None:

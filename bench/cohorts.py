@@ -184,6 +184,5 @@ def simulate(scenario: Scenario, seed: int) -> tuple[anndata.AnnData, pd.DataFra
         "gene": np.tile(names, scenario.types),
         "cell_type": np.repeat([f"t{at:02}" for at in range(scenario.types)], scenario.genes),
         "changed": (genes.mean_change + genes.dispersion_change != 0).ravel(),
-        "log2_fold_change": genes.mean_change.ravel() / np.log(2),
     }
     return anndata.AnnData(matrix, cells, pd.DataFrame(index=names)), pd.DataFrame(truth)

@@ -7,11 +7,11 @@ Beside it, NAME.truth.tsv gives each gene and cell type's kind of change: none, 
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pandas as pd
+from common import call, head, row
 
 DESIGN = "--sample sample --cell-type cell_type --test condition --adjust age,sex --method ideas"
 COLUMNS = ["Cohort", "Fit", "Type I error", "Power, mean", "Power, dispersion", "Calls", "False"]
@@ -20,8 +20,7 @@ COLUMNS = ["Cohort", "Fit", "Type I error", "Power, mean", "Power, dispersion", 
 def measure(program: str, cohort: Path, fit: str) -> list[str]:
     """The shares of p < 0.05 by kind of change, and the significant rows with their false share."""
     with tempfile.TemporaryDirectory() as out:
-        command = [program, "run", str(cohort), *DESIGN.split(), "--fit", fit, "--out", out]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        call(program, "run", cohort, *DESIGN.split(), "--fit", fit, "--out", out)
         results = pd.read_csv(Path(out, "results.tsv"), sep="\t")
     truth = pd.read_csv(cohort.with_suffix(".truth.tsv"), sep="\t")
     tested = results[results["status"] == "ok"].merge(truth, on=["gene", "cell_type"])
@@ -37,10 +36,10 @@ def main() -> None:
     parser.add_argument("--fits", default="nb,zinb,kde,dca,saver")
     parser.add_argument("--program", default="target/release/cohortde")
     args = parser.parse_args()
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
+    head(*COLUMNS)
     for cohort in args.cohorts:
         for fit in args.fits.split(","):
-            print("|", " | ".join(measure(args.program, cohort, fit)), "|", flush=True)
+            row(measure(args.program, cohort, fit))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ The exact route takes every eigenvalue, and 19,999 permutations of its own for e
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -14,17 +13,15 @@ import anndata as ad
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
+from common import IDEAS, call, head, row
 
 Array = npt.NDArray[np.float64]
-DESIGN = [
-    "--sample",
-    "sample",
-    "--test",
-    "condition",
-    "--reference",
-    "control",
-    "--adjust",
-    "age",
+COLUMNS = [
+    "Distance",
+    "Genes",
+    "Error of `stat`: median, largest",
+    "Median difference in p",
+    "Genes at the exact route's floor",
 ]
 PERMUTATIONS = 19_999
 
@@ -40,7 +37,7 @@ def exact(distances: Array, covariates: Array, labels: Array) -> tuple[float, fl
     return explained / ((factor**2).sum() - explained), (forms >= forms[0]).mean()
 
 
-def agreement(work: Path) -> str:
+def agreement(work: Path) -> list[str]:
     """How the results in a folder differ from the exact route, as the cells of a table's row."""
     samples = ad.read_h5ad(work / "large.h5ad", backed="r").obs.groupby("sample", observed=True)
     table = samples.first()
@@ -62,11 +59,13 @@ def agreement(work: Path) -> str:
         rows.append([ours.stat[gene], ours.pvalue[gene], *exact(matrix, covariates, labels)])
     stat, p, exact_stat, exact_p = np.array(rows).T
     errors, floor = stat / exact_stat - 1, exact_p == 1 / (PERMUTATIONS + 1)
-    return (
-        f"{len(p)} | {np.median(errors):+.1%}, {errors[np.abs(errors).argmax()]:+.1%} | "
-        f"{np.median(np.abs(p - exact_p)[~floor]):.4f} | "
-        f"{floor.sum()}, with p from {p[floor].min(initial=1):.0e} to {p[floor].max(initial=0):.0e}"
-    )
+    least, most = p[floor].min(initial=1), p[floor].max(initial=0)
+    return [
+        str(len(p)),
+        f"{np.median(errors):+.1%}, {errors[np.abs(errors).argmax()]:+.1%}",
+        f"{np.median(np.abs(p - exact_p)[~floor]):.4f}",
+        f"{floor.sum()}, with p from {least:.0e} to {most:.0e}",
+    ]
 
 
 def main() -> None:
@@ -75,28 +74,15 @@ def main() -> None:
     parser.add_argument("--genes", type=int, default=48)
     args = parser.parse_args()
 
-    def cohortde(*arguments: object) -> None:
-        subprocess.run([args.program, *map(str, arguments)], check=True, capture_output=True)
-
-    heads = [
-        "Distance",
-        "Genes",
-        "Error of `stat`: median, largest",
-        "Median difference in p",
-    ]
-    print(
-        "|",
-        " | ".join([*heads, "Genes at the exact route's floor"]),
-        "|\n|---|---|---|---|---|",
-    )
+    head(*COLUMNS)
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         size = ["--donors", 250, "--cells", 100, "--genes", args.genes]
-        cohortde("simulate", "--design", "ideas", *size, "--out", work / "large")
+        call(args.program, "simulate", "--design", "ideas", *size, "--out", work / "large")
         for distance in ("wasserstein", "jsd"):
-            method = ["--method", "ideas", "--distance", distance, "--save-distances"]
-            cohortde("run", work / "large.h5ad", *DESIGN, *method, "--out", work)
-            print(f"| `{distance}` | {agreement(work)} |")
+            options = ["--distance", distance, "--save-distances"]
+            call(args.program, "run", work / "large.h5ad", *IDEAS, *options, "--out", work)
+            row([f"`{distance}`", *agreement(work)])
 
 
 if __name__ == "__main__":

@@ -6,22 +6,13 @@ usage: ideas_power.py [--program PATH] [--seeds N]
 import argparse
 import csv
 import itertools
-import subprocess
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-DESIGN = [
-    "--sample",
-    "sample",
-    "--test",
-    "condition",
-    "--reference",
-    "control",
-    "--adjust",
-    "age",
-]
+from common import IDEAS, call, head, row
+
 VARIANTS = list(itertools.product(["nb", "zinb", "kde"], ["wasserstein", "jsd"]))
 KINDS = ["none", "mean", "dispersion"]
 
@@ -29,7 +20,7 @@ KINDS = ["none", "mean", "dispersion"]
 def column(path: Path, name: str) -> dict[str, str]:
     """One column of a table, by gene."""
     with path.open() as file:
-        return {row["gene"]: row[name] for row in csv.DictReader(file, delimiter="\t")}
+        return {line["gene"]: line[name] for line in csv.DictReader(file, delimiter="\t")}
 
 
 def main() -> None:
@@ -38,28 +29,25 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
 
-    def cohortde(*arguments: object) -> None:
-        subprocess.run([args.program, *map(str, arguments)], check=True, capture_output=True)
-
     rejected: dict[tuple[str, str, str], list[bool]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         for seed in range(1, args.seeds + 1):
-            cohortde("simulate", "--design", "ideas", "--seed", seed, "--out", work / "paper")
+            paper = ["--design", "ideas", "--seed", seed]
+            call(args.program, "simulate", *paper, "--out", work / "paper")
             truth = column(work / "paper.truth.tsv", "kind")
             for fit, distance in VARIANTS:
-                options = ["--fit", fit, "--distance", distance, "--permutations", 999]
-                method = ["--method", "ideas", *options, "--seed", seed]
-                cohortde("run", work / "paper.h5ad", *DESIGN, *method, "--out", work)
+                variant = ["--fit", fit, "--distance", distance]
+                options = [*IDEAS, *variant, "--permutations", 999, "--seed", seed]
+                call(args.program, "run", work / "paper.h5ad", *options, "--out", work)
                 for gene, p in column(work / "results.tsv", "pvalue").items():
                     if p != "NA":
                         rejected[fit, distance, truth[gene]].append(float(p) < 0.05)
 
-    print("| Fit | Distance | Type I error | Power, mean | Power, variance |")
-    print("|---|---|---|---|---|")
+    head("Fit", "Distance", "Type I error", "Power, mean", "Power, variance")
     for fit, distance in VARIANTS:
         size, *powers = (mean(rejected[fit, distance, kind]) for kind in KINDS)
-        print(f"| `{fit}` | `{distance}` | {size:.3f} | {powers[0]:.2f} | {powers[1]:.2f} |")
+        row([f"`{fit}`", f"`{distance}`", f"{size:.3f}", *(f"{power:.2f}" for power in powers)])
 
 
 if __name__ == "__main__":
