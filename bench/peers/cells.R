@@ -1,4 +1,5 @@
-# What the R peers that start from cells share.
+# What the R peers that start from cells share. `folder` is this file's.
+source(file.path(folder, "timing.R"))
 
 # The script's argument, an .h5ad of one cell type with CSR counts in X: dense `counts` of genes by
 # cells, and tables of the `cells` and of the `samples`.
@@ -12,10 +13,4 @@ read_cells <- function() {
   samples <- unique(data.frame(individual = cells$individual, case = as.numeric(labels("condition") == "case"),
                                age = read("obs/age"), male = as.numeric(labels("sex") == "M")))
   list(counts = counts, cells = cells, samples = samples)
-}
-
-# The CPU seconds that `work` takes.
-seconds <- function(work) {
-  capture.output(time <- system.time(suppressWarnings(suppressMessages(work))))
-  sum(time[c("user.self", "sys.self", "user.child", "sys.child")])
 }

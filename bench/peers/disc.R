@@ -4,5 +4,5 @@ folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRU
 source(file.path(folder, "cells.R"))
 
 input <- read_cells()
-cat(seconds(SingleCellStat::DiSC(input$counts, input$cells[c("cell_id", "individual")], input$samples,
-                                 outcome = "case", covariates = c("age", "male"), verbose = FALSE)), "\n", sep = "")
+report(SingleCellStat::DiSC(input$counts, input$cells[c("cell_id", "individual")], input$samples,
+                            outcome = "case", covariates = c("age", "male"), verbose = FALSE))

@@ -1,4 +1,5 @@
 # What the R peers that start from summed counts share. `folder` is this file's.
+source(file.path(folder, "timing.R"))
 
 # Per cell type of the script's argument, from the most cells down: `samples`, and `counts` of genes
 # by samples.
@@ -11,10 +12,4 @@ cell_types <- function() {
   types <- split(table, table$cell_type)
   types <- types[order(-vapply(types, function(rows) sum(rows$cells), 0))]
   lapply(types, function(rows) list(samples = rows[own], counts = t(rows[-own])))
-}
-
-# Prints the CPU seconds that `work` takes, and nothing else.
-report <- function(work) {
-  capture.output(time <- system.time(suppressMessages(work)))
-  cat(sum(time[c("user.self", "sys.self", "user.child", "sys.child")]), "\n", sep = "")
 }
