@@ -161,7 +161,7 @@ function heatMap(contrast, tables) {
         colours: diverging,
         low: `≤ −${limit}`,
         high: `≥ ${limit}`,
-        title: `${COLUMNS[column].label} (${wording(contrast).unit})`,
+        title: withUnit(COLUMNS[column].label, contrast),
       }
     : {
         colours: (share) => diverging((1 + share) / 2),

@@ -116,22 +116,24 @@ function pointsOf(table, x, y, colourOf = (call) => CALL_COLOURS[call]) {
   );
 }
 
-function volcanoAxes(points, title, share) {
-  const y = { title: "−log₁₀ p-value", values: points.map(({ y }) => y), grounded: true };
-  return { x: { title, values: balanced(points, "x", share) }, y };
-}
-
-function volcano(contrast, table) {
-  const [effects, ps] = [table.column("log2FoldChange"), table.column("pvalue")];
+/** The points and axes of a column of effects against one of p-values. */
+function volcanoOf(contrast, table, { columns, share, colourOf }) {
+  const [effects, ps] = columns.map((name) => table.column(name));
   const points = pointsOf(
     table,
     (row) => effects[row],
     (row) => log10p(ps[row]),
+    colourOf,
   );
+  const title = withUnit(COLUMNS[columns[0]].label, contrast);
+  const y = { title: "−log₁₀ p-value", values: points.map(({ y }) => y), grounded: true };
+  return { points, axes: { x: { title, values: balanced(points, "x", share) }, y } };
+}
+
+function volcano(contrast, table) {
   const isShared = table.has("posterior") && contrast.tested.length > 1;
   return {
-    points,
-    axes: volcanoAxes(points, `log₂ fold change (${wording(contrast).unit})`),
+    ...volcanoOf(contrast, table, { columns: ["log2FoldChange", "pvalue"] }),
     title: "Volcano plot",
     caption: isShared
       ? "Positions come from this cell type alone. Colours draw on all cell types, so a gene low in the plot can be significant."
@@ -155,7 +157,7 @@ function maPlot(contrast, table) {
     points,
     axes: {
       x,
-      y: { title: `log₂ fold change (${wording(contrast).unit})`, values: balanced(points, "y") },
+      y: { title: withUnit("log₂ fold change", contrast), values: balanced(points, "y") },
     },
     title: "MA plot",
     caption:
@@ -164,23 +166,18 @@ function maPlot(contrast, table) {
 }
 
 function spreadVolcano(contrast, table) {
-  const [effects, ps] = [table.column("log2DispersionRatio"), table.column("dispersionPvalue")];
-  const points = pointsOf(
-    table,
-    (row) => effects[row],
-    (row) => log10p(ps[row]),
-    (call) => (isInSpread(call) ? SPREAD : FAINT),
-  );
+  const { points, axes } = volcanoOf(contrast, table, {
+    columns: ["log2DispersionRatio", "dispersionPvalue"],
+    share: 0.95,
+    colourOf: (call) => (isInSpread(call) ? SPREAD : FAINT),
+  });
   const legend = [
     { label: "Changed in spread", colour: SPREAD },
     { label: "No clear change in spread", colour: FAINT },
   ];
   return {
     points,
-    axes: {
-      ...volcanoAxes(points, `log₂ change in spread (${wording(contrast).unit})`, 0.95),
-      legend,
-    },
+    axes: { ...axes, legend },
     isNamed: isInSpread,
     title: "Volcano plot of the spread",
     caption:

@@ -39,7 +39,7 @@ function forest(contrast, gene, { estimates, axis, reach = Infinity, ...text }) 
       estimates.length > 1
         ? estimates.map(({ label, colour, shape }) => ({ label, colour, shape }))
         : [],
-    x: { title: `${axis} (${wording(contrast).unit})`, values },
+    x: { title: withUnit(axis, contrast), values },
     y: { names: tables.map(({ name }) => name) },
   });
   plot.add(

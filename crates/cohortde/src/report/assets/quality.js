@@ -2,6 +2,9 @@
 
 const SIZE = hasCells ? { key: "cells", name: "Cells" } : { key: "totals", name: "Counts" };
 
+const sizeBySample = (cellType) =>
+  new Map(cellType.samples.map((sample, at) => [sample, cellType[SIZE.key][at]]));
+
 function sizes(contrast) {
   const { legend, styleOf } = byContrast(contrast);
   const plot = chart({
@@ -51,9 +54,7 @@ function sizes(contrast) {
 }
 
 function sizeTable() {
-  const columns = cellTypes.map(
-    (of) => new Map(of.samples.map((sample, at) => [sample, of[SIZE.key][at]])),
-  );
+  const columns = cellTypes.map(sizeBySample);
   const names = [...run.variables, ...cellTypes].map(({ name }) => name);
   const row = (sample) => [
     html("th", { scope: "row" }, sampleName(sample)),
@@ -70,7 +71,7 @@ function sizeTable() {
 
 /** The ways to colour a cell type's samples. */
 function colourings(cellType) {
-  const own = new Map(cellType.samples.map((sample, at) => [sample, cellType[SIZE.key][at]]));
+  const own = sizeBySample(cellType);
   return [
     ...run.variables.map((variable) => ({
       name: variable.name,

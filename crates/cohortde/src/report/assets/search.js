@@ -26,11 +26,11 @@ function listenToSearch(open) {
     const option = (gene, at) =>
       html(
         "li",
-        // The press must not take the focus, which would close the list before the click.
         {
           id: `match-${at}`,
           role: "option",
           "aria-selected": `${at === active}`,
+          // The press must not take the focus, which would close the list before the click.
           mousedown: (event) => event.preventDefault(),
           click: () => choose(gene),
         },

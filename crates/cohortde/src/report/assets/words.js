@@ -99,6 +99,9 @@ function wording(contrast) {
   }
 }
 
+/** The title of an axis of effects. */
+const withUnit = (title, contrast) => `${title} (${wording(contrast).unit})`;
+
 /** Each call of `Table.call` in words. */
 function callNames(contrast) {
   const { up, down } = wording(contrast);
