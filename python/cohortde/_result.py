@@ -75,10 +75,8 @@ class Result:
         """
         from . import _plots
 
-        cell_type, contrast = (
-            self._chosen("cell_type", cell_type),
-            self._chosen("contrast", contrast),
-        )
+        cell_type = self._chosen("cell_type", cell_type)
+        contrast = self._chosen("contrast", contrast)
         is_shown = (self.table["cell_type"] == cell_type) & (self.table["contrast"] == contrast)
         return _plots.volcano(self.table[is_shown], f"{cell_type}: {contrast}", labels, ax)
 
@@ -99,10 +97,8 @@ class Result:
         """
         from . import _plots
 
-        cell_type, contrast = (
-            self._chosen("cell_type", cell_type),
-            self._chosen("contrast", contrast),
-        )
+        cell_type = self._chosen("cell_type", cell_type)
+        contrast = self._chosen("contrast", contrast)
         places = (
             self._labels("cell_type").index(cell_type),
             self._labels("contrast").index(contrast),

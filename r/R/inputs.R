@@ -1,6 +1,6 @@
 # R's objects as the lists that crates/cohortde-r reads. A matrix's vectors are not copied.
 
-# A list of paths and objects. `how` has the arguments that choose the matrix.
+# A list of paths and objects. `how` has the metadata, and the arguments that choose the matrix.
 as_inputs <- function(data, how, name = NULL) {
   check_arguments(data, how)
   if (is.character(data)) return(lapply(unname(data), as_path))
@@ -43,7 +43,7 @@ from_matrix <- function(counts, how, name) {
   # Row names that are text name cells. Numbers are only what subsetting leaves behind.
   row_names <- attr(cells, "row.names")
   if (is.character(row_names) && !is.null(cell_names) && !identical(row_names, cell_names)) {
-    cells <- cells[rows_of(cell_names, row_names), , drop = FALSE]
+    cells <- rows_of(cells, cell_names)
   }
   if (nrow(cells) != ncol(counts)) {
     refuse(
@@ -55,8 +55,9 @@ from_matrix <- function(counts, how, name) {
   as_object(name, cells, cell_names, list(counts = as_layer(counts, NULL, rownames(counts))))
 }
 
-rows_of <- function(cell_names, row_names) {
-  rows <- match(cell_names, row_names)
+# The rows of a table of cells, in the order of `cell_names`.
+rows_of <- function(cells, cell_names) {
+  rows <- match(cell_names, rownames(cells))
   if (anyNA(rows) || anyDuplicated(rows)) {
     odd <- cell_names[is.na(rows) | duplicated(rows)][1]
     refuse(
@@ -64,7 +65,7 @@ rows_of <- function(cell_names, row_names) {
       "matrix's columns, or remove the row names to match by position"
     )
   }
-  rows
+  cells[rows, , drop = FALSE]
 }
 
 from_experiment <- function(data, how, name) {

@@ -32,8 +32,7 @@ from_assay <- function(assay, cells, how, name) {
     as_layer(counts, own_genes, rownames(counts))
   })
   cell_names <- colnames(stored[[1]])
-  own_cells <- cells[rows_of(cell_names, rownames(cells)), , drop = FALSE]
-  list(as_object(name, own_cells, cell_names, layers))
+  list(as_object(name, rows_of(cells, cell_names), cell_names, layers))
 }
 
 # An input per part of a split layer: counts.1, counts.2 and so on.
@@ -56,7 +55,7 @@ from_assay5 <- function(assay, cells, how, name) {
     own_genes <- if (ncol(genes) > 0) genes[has_gene[, part], , drop = FALSE]
     layers <- list(as_layer(stored[[part]], own_genes, rownames(has_gene)[has_gene[, part]]))
     names(layers) <- wanted
-    own_cells <- cells[rows_of(cell_names, rownames(cells)), , drop = FALSE]
+    own_cells <- rows_of(cells, cell_names)
     as_object(if (length(parts) > 1) paste(name, part) else name, own_cells, cell_names, layers)
   })
 }
