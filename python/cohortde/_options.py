@@ -20,6 +20,8 @@ Reference: TypeAlias = Label | Mapping[str, Label] | Iterable[str]
 _OWN = {"data", "out", "client", "shares", "progress"}
 # The options in which True is a label.
 _LABELS = {"keep", "drop", "reference"}
+# The options that name a file.
+_PATHS = {"samples", "cells", "tree", "levels"}
 
 
 def among(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,6 +42,8 @@ def _plain(name: str, value: object) -> object:
             return str(value)
         case float() if not math.isfinite(value):
             raise OptionsError(f"{name}: {value} is not a number")
+        case str() | os.PathLike() if name in _PATHS:
+            return os.path.expanduser(value)
         case None | str() | int() | float():
             return value
         case os.PathLike():

@@ -46,6 +46,14 @@ def test_options_in_the_forms_of_python(adata, question):
     assert result.record["options"]["min_cells"] == 3
 
 
+def test_a_table_may_be_named_from_the_home_folder(adata, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    samples = adata.obs[["donor", "condition"]].drop_duplicates()
+    samples.rename(columns={"condition": "group"}).to_csv(tmp_path / "donors.csv", index=False)
+    result = cohortde.run(adata, sample="donor", test="group", samples="~/donors.csv")
+    assert result.table["contrast"][0] == "group: control vs case"
+
+
 @pytest.mark.parametrize(
     "options, error, message",
     [
