@@ -25,6 +25,8 @@ pub mod scdetect;
 pub mod simulate;
 pub mod status;
 pub mod summary;
+#[cfg(test)]
+mod testing;
 pub mod tidy;
 pub mod tree;
 pub mod turn;

@@ -68,6 +68,62 @@ impl Span {
     }
 }
 
+/// A span that also holds an intercept for each of some groups of rows, such as a donor's samples.
+/// Subtracting their means is quicker than projecting on them.
+///
+/// ```
+/// use cohortde_core::linalg::{GroupedSpan, Mat};
+/// let span = GroupedSpan::new(vec![vec![0, 1], vec![2, 3]], &Mat::ones(4, 1));
+/// assert_eq!(span.residual(&[1.0, 3.0, 5.0, 5.0]), [-1.0, 1.0, 0.0, 0.0]);
+/// assert!(span.basis().is_empty());
+/// ```
+#[derive(Clone, Debug)]
+pub struct GroupedSpan {
+    groups: Vec<Vec<usize>>,
+    span: Span,
+}
+
+impl GroupedSpan {
+    /// The span of the groups' indicators and of a matrix's columns.
+    pub fn new(groups: Vec<Vec<usize>>, matrix: &Mat<f64>) -> Self {
+        let mut span = Self { groups, span: Span::default() };
+        (0..matrix.ncols()).for_each(|column| span.push(matrix.col_as_slice(column)));
+        span
+    }
+
+    /// The rows of each group.
+    pub fn groups(&self) -> &[Vec<usize>] {
+        &self.groups
+    }
+
+    /// Orthonormal vectors for what the columns add to the groups.
+    pub fn basis(&self) -> &[Vec<f64>] {
+        self.span.basis()
+    }
+
+    /// `vector` less its projection on the span.
+    pub fn residual(&self, vector: &[f64]) -> Vec<f64> {
+        let mut centred = vector.to_vec();
+        for rows in &self.groups {
+            let mean = rows.iter().map(|&row| vector[row]).sum::<f64>() / rows.len() as f64;
+            rows.iter().for_each(|&row| centred[row] -= mean);
+        }
+        self.span.residual(&centred)
+    }
+
+    /// The residual, unless it is only rounding.
+    pub fn news(&self, vector: &[f64]) -> Option<Vec<f64>> {
+        Some(self.residual(vector)).filter(|rest| dot(rest, rest) > 1e-20 * dot(vector, vector))
+    }
+
+    /// Extends the span by `vector`.
+    pub fn push(&mut self, vector: &[f64]) {
+        if let Some(residual) = self.news(vector) {
+            self.span.push(&residual);
+        }
+    }
+}
+
 /// The matrix with these columns, each of `rows` values.
 pub fn from_columns(rows: usize, columns: &[Vec<f64>]) -> Mat<f64> {
     Mat::from_fn(rows, columns.len(), |row, column| columns[column][row])

@@ -26,6 +26,16 @@ pub struct Silent;
 
 impl Monitor for Silent {}
 
+/// Stops a computation at its first step.
+#[derive(Clone, Copy, Debug)]
+pub struct Stop;
+
+impl Monitor for Stop {
+    fn is_cancelled(&self) -> bool {
+        true
+    }
+}
+
 /// The caller stopped the computation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("interrupted")]

@@ -3,8 +3,9 @@ use rand_distr::Poisson;
 use statrs::distribution::{Discrete, NegativeBinomial};
 
 use super::*;
-use crate::monitor::{Cancelled, Monitor, Silent};
+use crate::monitor::{Cancelled, Monitor, Silent, Stop};
 use crate::random::stream;
+use crate::testing::on_threads;
 
 /// Cells of two types, and each cell's true rates. Gene 0 has no counts.
 pub fn two_types(cells: usize, genes: usize) -> (Training, Vec<Vec<f64>>) {
@@ -93,10 +94,8 @@ fn both_recover_the_rates_alike_on_any_threads_and_in_any_company() {
     // Both draws have the same types and differ in their counts, so none is scored that was seen.
     let ((training, _), (new, rates)) = (two_types(240, GENES), two_types(200, GENES));
     for train in BOTH {
-        let [one, three] = [1, 3].map(|threads| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| train(training.clone(), &Silent).unwrap())
-        });
+        let [one, three] =
+            [1, 3].map(|threads| on_threads(threads, || train(training.clone(), &Silent).unwrap()));
         let all: Vec<_> = (0..GENES).map(one.apply(new.patch())).collect();
         assert!((0..GENES).map(three.apply(new.patch())).eq(all.iter().cloned()));
         assert_eq!(all[0].mixture(), [1.0]);
@@ -135,11 +134,5 @@ fn both_cope_with_cells_that_are_all_alike_or_empty() {
 
 #[test]
 fn training_can_be_cancelled() {
-    struct Stop;
-    impl Monitor for Stop {
-        fn is_cancelled(&self) -> bool {
-            true
-        }
-    }
     assert!(BOTH.iter().all(|train| train(two_types(40, 10).0, &Stop).is_err()));
 }

@@ -6,11 +6,12 @@
 use multiversion::multiversion;
 
 use super::glm::{self, MIN_MEAN};
-use super::model::{Model, Normal, expected_counts, invert, leverages, regress};
+use super::model::{Model, expected_counts};
+use super::normal::{Normal, invert, leverages, regress};
 use super::panel::{Iteration, Panel};
 use super::prior::Prior;
 use super::search::{Next, Point, Search};
-use crate::math::{lanes::Lanes, vector};
+use crate::math::lanes::Lanes;
 
 /// The least dispersion, which stands for the Poisson limit.
 pub const MIN_DISPERSION: f64 = 1e-8;
@@ -190,14 +191,6 @@ impl<'a> Block<'a> {
     }
 }
 
-#[inline(always)]
-fn digamma(mut x: Lanes) -> Lanes {
-    for value in &mut x.0 {
-        *value = vector::digamma(*value);
-    }
-    x
-}
-
 #[multiversion(targets = "simd")]
 fn evaluate(block: &mut Block) {
     let (at, alpha) = (block.at, block.at.exp());
@@ -210,10 +203,10 @@ fn evaluate(block: &mut Block) {
         value += y * at - (y + shape) * log;
         slope += shape * log + (y - mean) * damping;
     }
-    let (gamma, psi) = (shape.ln_gamma(), digamma(shape));
+    let (gamma, psi) = (shape.ln_gamma(), shape.digamma());
     for &y in &block.counts {
         value += (y + shape).ln_gamma() - gamma;
-        slope += shape * (psi - digamma(y + shape));
+        slope += shape * (psi - (y + shape).digamma());
     }
 
     invert(&mut block.normal, &block.weights, 0.0);

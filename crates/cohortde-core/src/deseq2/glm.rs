@@ -4,9 +4,10 @@ use std::f64::consts::LN_2;
 
 use multiversion::multiversion;
 
-use super::model::{Model, Normal, invert, regress};
+use super::model::Model;
+use super::normal::{Normal, invert, regress};
 use super::panel::{Iteration, Panel};
-use crate::math::{lanes::Lanes, vector};
+use crate::math::lanes::Lanes;
 
 /// Fitted counts are held above this, which keeps a group of zeros from an infinite effect.
 pub const MIN_MEAN: f64 = 0.5;
@@ -32,15 +33,7 @@ pub fn fit(model: &Model, counts: &Panel, dispersions: &[f64]) -> Panel {
 /// The terms of the log likelihood that depend on the mean.
 #[inline(always)]
 pub fn log_likelihood(count: Lanes, mean: Lanes, log_mean: Lanes, dispersion: Lanes) -> Lanes {
-    count * log_mean - (count + 1.0 / dispersion) * ln_1p(dispersion * mean)
-}
-
-#[inline(always)]
-fn ln_1p(mut x: Lanes) -> Lanes {
-    for value in &mut x.0 {
-        *value = vector::ln_1p(*value);
-    }
-    x
+    count * log_mean - (count + 1.0 / dispersion) * (dispersion * mean).ln_1p()
 }
 
 /// Least squares on the log counts, and per gene the terms that [`log_likelihood`] leaves out.
@@ -215,7 +208,7 @@ fn damped_newton(block: &mut Block) -> Lanes {
         let change = model.predict(sample, &block.current) - model.predict(sample, &block.previous);
         length = length.max(change.abs());
     }
-    let share = ln_1p(length) / length;
+    let share = length.ln_1p() / length;
     for (current, &previous) in block.current.iter_mut().zip(&block.previous) {
         *current = previous + (*current - previous) * share;
     }

@@ -5,7 +5,8 @@ use std::f64::consts::LN_2;
 use multiversion::multiversion;
 
 use super::glm::{self, MIN_MEAN, RIDGE};
-use super::model::{Model, Normal, expected_counts, invert, leverages, solve};
+use super::model::{Model, expected_counts};
+use super::normal::{Normal, invert, leverages, solve};
 use super::outliers::{Rule, Verdict};
 use super::panel::Panel;
 use crate::design::Design;

@@ -7,6 +7,7 @@ mod filter;
 mod glm;
 mod hypothesis;
 mod model;
+mod normal;
 mod outliers;
 mod panel;
 mod prior;

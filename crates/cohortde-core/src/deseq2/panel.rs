@@ -1,6 +1,6 @@
 //! Genes side by side in blocks, so that one instruction serves several of them.
 
-use crate::math::lanes::{LANES, Lanes};
+use crate::math::lanes::{LANES, Lanes, batch};
 
 /// A column of numbers per gene, stored a block of genes at a time.
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ impl Panel {
     pub fn of_counts(samples: &[&[u32]], genes: &[usize]) -> Self {
         let mut values = Vec::with_capacity(genes.len().div_ceil(LANES) * samples.len());
         for block in genes.chunks(LANES) {
-            let block: [usize; LANES] = std::array::from_fn(|l| block[l.min(block.len() - 1)]);
+            let block = batch(block);
             values.extend(samples.iter().map(|counts| Lanes(block.map(|g| f64::from(counts[g])))));
         }
         Self { genes: genes.len(), height: samples.len(), values }

@@ -1,6 +1,6 @@
 //! Curves through scattered points.
 
-use crate::math::order::{median, quantile};
+use crate::math::order::{extremes, median};
 
 /// A point, and its weight in a fit.
 #[derive(Clone, Copy, Debug)]
@@ -113,8 +113,7 @@ impl LocalCurve {
             let (value, slope) = (local.at(x) - overall.at(x), local.slope(x) - overall.slope(x));
             Knot { x, value, slope, reach }
         };
-        let mut xs: Vec<f64> = points.iter().map(|p| p.x).collect();
-        let (low, high) = (quantile(&mut xs, 0.0), quantile(&mut xs, 1.0));
+        let (low, high) = extremes(&points.iter().map(|p| p.x).collect::<Vec<_>>());
         let (mut knots, mut at) = (vec![knot(low), knot(high)], 0);
         while let Some(&[left, right]) = knots.get(at..at + 2) {
             // Tied points have no reach, so the halving needs a limit of its own.

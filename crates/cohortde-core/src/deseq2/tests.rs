@@ -6,6 +6,7 @@ use crate::linalg::{Mat, from_columns};
 use crate::monitor::Silent;
 use crate::normalize::Basis;
 use crate::random::stream;
+use crate::testing::{on_threads, slices};
 
 type Values = Vec<Option<f64>>;
 
@@ -65,8 +66,7 @@ impl Case {
 }
 
 fn run(counts: &[Vec<u32>], designs: &[Design]) -> Fit {
-    let samples: Vec<&[u32]> = counts.iter().map(Vec::as_slice).collect();
-    fit(&samples, &designs.iter().collect::<Vec<_>>(), &Silent).unwrap()
+    fit(&slices(counts), &designs.iter().collect::<Vec<_>>(), &Silent).unwrap()
 }
 
 /// Asserts that the values are missing where R's are, and otherwise within `tolerance` of them.
@@ -182,8 +182,7 @@ fn a_gene_s_results_do_not_depend_on_the_order_or_the_threads() {
     let case = Case::named("filtering");
     let tripled: Vec<Vec<u32>> = case.counts.iter().map(|counts| counts.repeat(3)).collect();
     let on = |threads: usize| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let stat = pool.install(|| run(&tripled, &case.designs())).tests.remove(0).stat;
+        let stat = on_threads(threads, || run(&tripled, &case.designs())).tests.remove(0).stat;
         stat.into_iter().map(f64::to_bits).collect::<Vec<_>>()
     };
     let one = on(1);

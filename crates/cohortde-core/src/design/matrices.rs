@@ -1,6 +1,6 @@
 //! One hypothesis in one cell type, as every method receives it.
 
-use crate::linalg::{Mat, Span, from_columns};
+use crate::linalg::{GroupedSpan, Mat, from_columns};
 
 /// How a donor's several samples enter the model. Each variant numbers the rows' donors from 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +12,23 @@ pub enum Donors {
     Within(Vec<usize>),
     /// The tested variable is constant within donors, which are the independent units.
     Between(Vec<usize>),
+}
+
+impl Donors {
+    /// Each row's donor; empty where samples are independent.
+    pub fn labels(&self) -> &[usize] {
+        match self {
+            Self::Independent => &[],
+            Self::Within(labels) | Self::Between(labels) => labels,
+        }
+    }
+
+    /// Each donor's rows; likewise.
+    pub fn rows(&self) -> Vec<Vec<usize>> {
+        let mut rows = vec![Vec::new(); self.labels().iter().max().map_or(0, |last| last + 1)];
+        self.labels().iter().enumerate().for_each(|(row, &donor)| rows[donor].push(row));
+        rows
+    }
 }
 
 /// Where a sample stands in a comparison of two levels.
@@ -32,8 +49,8 @@ pub struct Design {
     /// Each row's sample, numbered across the study, so that cell types can be matched. Ascending.
     pub samples: Vec<usize>,
     /// Samples by coefficients: the intercept first, numeric variables as given, and factors as
-    /// indicators against their baseline, like R's `model.matrix`. [`Self::with_donors`] has full
-    /// column rank.
+    /// indicators against their baseline, like R's `model.matrix`. It has full column
+    /// rank, also beside the donors' fixed effects.
     pub x: Mat<f64>,
     /// How samples of one donor are related.
     pub donors: Donors,
@@ -90,6 +107,7 @@ impl Design {
     }
 
     /// `matrix`, followed under [`Donors::Within`] by an indicator of each donor but the first.
+    #[cfg(test)]
     pub fn with_donors(&self, matrix: &Mat<f64>) -> Mat<f64> {
         let Donors::Within(donors) = &self.donors else { return matrix.clone() };
         let (own, added) = (matrix.ncols(), donors.iter().copied().max().unwrap_or(0));
@@ -118,8 +136,12 @@ impl Design {
     }
 
     /// The span of the model where the hypothesis holds, donors' fixed effects included.
-    pub fn nuisance_span(&self) -> Span {
-        Span::of_columns(&self.with_donors(&self.nuisance()))
+    pub fn nuisance_span(&self) -> GroupedSpan {
+        let groups = match self.donors {
+            Donors::Within(_) => self.donors.rows(),
+            Donors::Independent | Donors::Between(_) => Vec::new(),
+        };
+        GroupedSpan::new(groups, &self.nuisance())
     }
 
     /// The contrast after Gauss-Jordan elimination without rescaling, and each row's pivot.

@@ -1,7 +1,7 @@
 //! A design, rearranged for fitting many genes with weights of their own.
 
 use crate::design::{Design, Donors};
-use crate::linalg::{Mat, Span, dot};
+use crate::linalg::GroupedSpan;
 
 /// How the samples of a donor are fitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,30 +43,26 @@ impl Layout {
     /// Rearranges a design.
     pub fn new(design: &Design) -> Self {
         let rows = design.len();
-        let (intercepts, labels) = match &design.donors {
-            Donors::Independent => (Intercepts::Common, &[][..]),
-            Donors::Within(labels) => (Intercepts::Fixed, &labels[..]),
-            Donors::Between(labels) => (Intercepts::Random, &labels[..]),
+        let intercepts = match design.donors {
+            Donors::Independent => Intercepts::Common,
+            Donors::Within(_) => Intercepts::Fixed,
+            Donors::Between(_) => Intercepts::Random,
         };
-        let mut donors = vec![Vec::new(); labels.iter().max().map_or(0, |last| last + 1)];
-        labels.iter().enumerate().for_each(|(row, &donor)| donors[donor].push(row));
-
+        let (labels, donors) = (design.donors.labels(), design.donors.rows());
         let absorbed = if intercepts == Intercepts::Fixed { &donors[..] } else { &[] };
-        let mut span = Span::default();
-        extend(&mut span, &design.nuisance(), absorbed);
+        let mut span = design.nuisance_span();
         let nuisance = span.basis().len();
         let mut columns = span.basis().to_vec();
         // What the earlier columns leave of a tested one keeps that column's coefficient.
         let tested = design.tested();
-        for column in (0..tested.ncols()).map(|k| centred(tested.col_as_slice(k), absorbed)) {
-            columns.push(span.residual(&column));
-            span.push(&column);
+        for column in (0..tested.ncols()).map(|k| tested.col_as_slice(k)) {
+            columns.push(span.residual(column));
+            span.push(column);
         }
 
         let (unit_of, units, spent) = match intercepts {
             Intercepts::Random => {
-                let mut within = Span::default();
-                extend(&mut within, &design.x, &donors);
+                let within = GroupedSpan::new(donors.clone(), &design.x);
                 (labels.to_vec(), donors.len(), columns.len() - within.basis().len())
             }
             _ => ((0..rows).collect(), rows, columns.len() + absorbed.len()),
@@ -95,24 +91,4 @@ impl Layout {
     pub fn row(&self, row: usize) -> &[f64] {
         &self.x[row * self.columns..][..self.columns]
     }
-}
-
-/// Adds to `span` what the groups' means leave of each column.
-fn extend(span: &mut Span, matrix: &Mat<f64>, groups: &[Vec<usize>]) {
-    for column in (0..matrix.ncols()).map(|k| matrix.col_as_slice(k)) {
-        let rest = centred(column, groups);
-        if dot(&rest, &rest) > 1e-24 * dot(column, column) {
-            span.push(&rest);
-        }
-    }
-}
-
-/// `column` less each group's mean.
-fn centred(column: &[f64], groups: &[Vec<usize>]) -> Vec<f64> {
-    let mut rest = column.to_vec();
-    for rows in groups {
-        let mean = rows.iter().map(|&row| column[row]).sum::<f64>() / rows.len() as f64;
-        rows.iter().for_each(|&row| rest[row] -= mean);
-    }
-    rest
 }

@@ -18,7 +18,7 @@ use std::f64::consts::LN_2;
 use rayon::prelude::*;
 
 use crate::design::Design;
-use crate::math::lanes::LANES;
+use crate::math::lanes::{LANES, batch};
 use crate::math::tail::{fisher, student_two_sided};
 use crate::monitor::{Cancelled, Monitor};
 use crate::multiple::benjamini_hochberg;
@@ -259,15 +259,4 @@ fn base_means(rows: &[&Summary], size_factors: &[f64]) -> Vec<f64> {
         }
     });
     means
-}
-
-/// Between one and [`LANES`] genes, with the last repeated to fill a batch.
-pub(crate) fn batch(genes: &[usize]) -> [usize; LANES] {
-    std::array::from_fn(|lane| genes[lane.min(genes.len() - 1)])
-}
-
-/// At most `most` of the items, evenly spaced.
-pub(crate) fn evenly<T: Copy>(items: &[T], most: usize) -> Vec<T> {
-    let count = items.len().min(most);
-    (0..count).map(|k| items[k * items.len() / count]).collect()
 }

@@ -8,8 +8,8 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::evenly;
 use crate::math::lanes::Lanes;
+use crate::math::order::evenly;
 
 /// The prior is fitted in at most this many ranges of the covariate.
 const MAX_BINS: usize = 10;

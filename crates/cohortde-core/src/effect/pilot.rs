@@ -6,9 +6,8 @@ use rayon::prelude::*;
 use super::layout::{Intercepts, Layout};
 use super::regression::{Model, Regression, Scatter};
 use super::response::{Quantity, Samples, rank};
-use super::{batch, evenly};
-use crate::math::lanes::{LANES, Lanes};
-use crate::math::order::median;
+use crate::math::lanes::{LANES, Lanes, batch};
+use crate::math::order::{evenly, median};
 use crate::normalize::size_factors;
 
 /// The pilot genes are spread over this many of the best measured.

@@ -11,6 +11,7 @@ use crate::monitor::Silent;
 use crate::random::stream;
 use crate::simulate::{Options, Simulation};
 use crate::summary::Wanted;
+use crate::testing::share_below;
 
 /// A covariate, a tested variable and donors of one to three samples, related as asked.
 fn small_design(intercepts: Intercepts) -> Design {
@@ -71,11 +72,6 @@ fn the_solver_matches_least_squares_with_a_column_per_donor() {
         }
     }
     assert_eq!(Layout::new(&small_design(Intercepts::Random)).freedom, 4.0);
-}
-
-fn share_below(pvalues: &[f64], level: f64) -> f64 {
-    let tested = pvalues.iter().filter(|p| !p.is_nan());
-    tested.clone().filter(|&&p| p < level).count() as f64 / tested.count() as f64
 }
 
 /// One cell type in which nothing changes, and of whose cells the cases keep a share.

@@ -6,7 +6,7 @@
 use multiversion::multiversion;
 
 use super::{Distance, divergence};
-use crate::math::lanes::{Doubles, Singles};
+use crate::math::lanes::{Doubles, Singles, batch};
 use crate::nb::Distribution;
 
 /// A fitted distribution ends at this quantile.
@@ -119,8 +119,7 @@ pub fn distances(table: &mut Table, distance: Distance, matrix: &mut [f32]) {
     sorted.clear();
     cumulative.clear();
     for block in order.chunks(Singles::WIDTH) {
-        let samples: [usize; Singles::WIDTH] =
-            std::array::from_fn(|lane| block[lane.min(block.len() - 1)]);
+        let samples: [usize; Singles::WIDTH] = batch(block);
         let mut sum = Singles::ZERO;
         for row in masses.chunks_exact(stride) {
             let mass = Singles::from_fn(|lane| row[samples[lane]]);

@@ -114,7 +114,7 @@ impl Hypothesis {
             .map(|response| Asymptotic::new(design, &response));
         // Donors that move whole or differ within make fewer independent units than samples.
         let units = match &design.donors {
-            Donors::Between(donors) => donors.iter().max().map_or(0, |last| last + 1),
+            Donors::Between(_) => design.donors.rows().len(),
             _ => design.len(),
         };
         let is_large = units > EXACT_SAMPLES && null.listed().is_none() && first.len() == ROUND - 1;

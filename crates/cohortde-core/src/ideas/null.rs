@@ -3,10 +3,10 @@
 use rand::RngExt;
 
 use super::draws::Draws;
-use super::regression::{Nuisance, Response};
+use super::regression::Response;
 use super::{Options, Statistic};
 use crate::design::Design;
-use crate::linalg::{Mat, Span, dot, from_columns};
+use crate::linalg::{GroupedSpan, Mat, Span, dot, from_columns};
 use crate::permute::Scheme;
 use crate::random::{Generator, stream};
 
@@ -20,7 +20,7 @@ pub struct Null {
     seed: u64,
     /// The most relabellings to draw.
     pub limit: usize,
-    pub nuisance: Nuisance,
+    pub nuisance: GroupedSpan,
     scheme: Scheme,
     /// The rows that move: the tested variable, or its residuals.
     labels: Mat<f64>,
@@ -46,7 +46,7 @@ impl Null {
             statistic: options.statistic,
             seed: options.seed,
             limit: options.permutations,
-            nuisance: Nuisance::of(design),
+            nuisance: design.nuisance_span(),
             scheme: Scheme::new(design, &labels),
             labels,
             chances,

@@ -2,58 +2,10 @@
 
 use crate::design::{Design, Donors};
 use crate::linalg::{Mat, Span};
+use crate::math::order::extremes;
 
 /// As many rounds as R's `glm` allows. Fitted chances that head for 0 or 1 get within 1e-10.
 const ROUNDS: usize = 25;
-
-/// The covariates and, where the comparison is within donors, their fixed effects.
-#[derive(Clone, Debug)]
-pub struct Nuisance {
-    /// Each donor's rows. Their means are subtracted, which is quicker than projecting.
-    donors: Vec<Vec<usize>>,
-    span: Span,
-}
-
-impl Nuisance {
-    pub fn of(design: &Design) -> Self {
-        let donors = if let Donors::Within(of) = &design.donors { members(of) } else { Vec::new() };
-        let mut nuisance = Self { donors, span: Span::default() };
-        let columns = design.nuisance();
-        for column in (0..columns.ncols()).map(|k| columns.col_as_slice(k)) {
-            nuisance.extend(column);
-        }
-        nuisance
-    }
-
-    pub fn residual(&self, vector: &[f64]) -> Vec<f64> {
-        let mut residual = self.span.residual(vector);
-        for rows in &self.donors {
-            let mean = rows.iter().map(|&row| vector[row]).sum::<f64>() / rows.len() as f64;
-            rows.iter().for_each(|&row| residual[row] -= mean);
-        }
-        residual
-    }
-
-    /// The residual, unless it is only rounding.
-    pub fn news(&self, vector: &[f64]) -> Option<Vec<f64>> {
-        let squares = |vector: &[f64]| crate::linalg::dot(vector, vector);
-        Some(self.residual(vector)).filter(|rest| squares(rest) > 1e-20 * squares(vector))
-    }
-
-    fn extend(&mut self, column: &[f64]) {
-        if let Some(residual) = self.news(column) {
-            self.span.push(&residual);
-        }
-    }
-}
-
-/// The rows of each of the donors that `donors` numbers.
-fn members(donors: &[usize]) -> Vec<Vec<usize>> {
-    let mut members = vec![Vec::new(); donors.iter().max().map_or(0, |last| last + 1)];
-    donors.iter().enumerate().for_each(|(row, &donor)| members[donor].push(row));
-    members.retain(|rows| !rows.is_empty());
-    members
-}
 
 /// The regression of one tested variable on the covariates, with a value per row of the design.
 #[derive(Clone, Debug)]
@@ -72,9 +24,9 @@ impl Response {
         let tested = tested.col_as_slice(0);
         let units = match &design.donors {
             Donors::Within(_) => {
-                return Some(Self::linear(tested, Nuisance::of(design).residual(tested)));
+                return Some(Self::linear(tested, design.nuisance_span().residual(tested)));
             }
-            Donors::Between(donors) => members(donors),
+            Donors::Between(_) => design.donors.rows(),
             Donors::Independent => (0..design.len()).map(|row| vec![row]).collect(),
         };
         let nuisance = design.nuisance();
@@ -108,7 +60,7 @@ impl Response {
 
     /// By reweighted least squares, if `y` has two values.
     fn logistic(x: &Mat<f64>, y: &[f64]) -> Option<Self> {
-        let (low, high) = y.iter().fold((y[0], y[0]), |(low, high), &y| (y.min(low), y.max(high)));
+        let (low, high) = extremes(y);
         let binary = |&y: &f64| (y == low || y == high).then_some(f64::from(y == high));
         let y: Vec<f64> = y.iter().map(binary).collect::<Option<_>>()?;
         let mut logits = vec![0.0; y.len()];

@@ -4,8 +4,9 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::residuals::{Residuals, Units};
-use crate::effect::{Fit, batch, evenly};
-use crate::math::lanes::{LANES, Lanes};
+use crate::effect::Fit;
+use crate::math::lanes::{LANES, Lanes, batch};
+use crate::math::order::evenly;
 use crate::status::Status;
 
 /// The averages are over this many genes, spread over the `CANDIDATES` with the most counts.

@@ -11,9 +11,10 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::effect::regression::Regression;
-use crate::effect::{Fit, GENES_PER_TASK, batch, evenly};
+use crate::effect::{Fit, GENES_PER_TASK};
 use crate::linalg::{Span, dot};
-use crate::math::lanes::{LANES, Lanes};
+use crate::math::lanes::{LANES, Lanes, batch};
+use crate::math::order::evenly;
 use crate::math::tail::student_two_sided;
 use crate::random::stream;
 

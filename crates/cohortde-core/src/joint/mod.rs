@@ -3,6 +3,8 @@
 
 mod calibrate;
 mod correlation;
+mod drafts;
+mod grid;
 mod hidden;
 mod likelihood;
 mod noise;
@@ -11,6 +13,7 @@ mod prior;
 mod residuals;
 mod shared;
 mod split;
+mod start;
 #[cfg(test)]
 mod tests;
 mod width;

@@ -6,10 +6,11 @@
 
 use rayon::prelude::*;
 
+use super::drafts::{Draft, Drafts, Measured, Part, Whole};
 use super::hidden::Hidden;
 use super::residuals::Units;
-use super::split::{Draft, Drafts, Measured, Part, Whole, measure};
-use super::width::{Deviate, Deviates, Width};
+use super::split::measure;
+use super::width::{Deviates, Width};
 use crate::effect::moderate::{Prior, Variance};
 use crate::effect::{Fit, GENES_PER_TASK, Gene};
 use crate::monitor::{Cancelled, Monitor};
@@ -136,23 +137,6 @@ pub fn estimate(
         leaves.iter_mut().zip(source.fits).for_each(|(leaf, fit)| stretch(leaf, &fit.genes[gene]));
     }
     Ok(Noise { labellings, widths })
-}
-
-impl Drafts {
-    /// A part of a gene's effects over its moderated standard error, if it has that part.
-    fn deviate(&self, gene: usize, part: usize) -> Option<Deviate> {
-        let Part { square, variance, measured, .. } = self.part(gene, part);
-        (variance.scale > 0.0)
-            .then(|| Deviate { square: square / variance.scale, share: measured.share })
-    }
-
-    /// A gene's average for 0, and after that each cell type's rest.
-    fn part(&self, gene: usize, part: usize) -> &Part {
-        match part.checked_sub(1) {
-            None => &self.genes[gene].average,
-            Some(at) => &self.leaves[gene * (self.leaves.len() / self.genes.len()) + at].rest,
-        }
-    }
 }
 
 /// What the observed genes say of each other's variances.

@@ -5,11 +5,11 @@ use std::f64::consts::LN_2;
 use rayon::prelude::*;
 
 use super::calibrate::Calibration;
-use super::likelihood::{Detail, Evidence, prepare, weigh};
+use super::grid::prepare;
+use super::likelihood::{Detail, Evidence, weigh};
 use super::noise::Estimates;
 use super::prior::Prior;
-use crate::effect::batch;
-use crate::math::lanes::{LANES, Lanes};
+use crate::math::lanes::{LANES, Lanes, batch};
 use crate::monitor::{Cancelled, Monitor};
 use crate::tree::Tree;
 

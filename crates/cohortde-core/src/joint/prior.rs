@@ -3,11 +3,11 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::likelihood::{Batch, Changes, Component, Detail, Evidence, prepare, weigh};
-use super::noise::{Estimates, Leaf};
-use crate::effect::{batch, evenly};
-use crate::math::lanes::{LANES, Lanes};
-use crate::math::order::quantile;
+use super::grid::{Batch, prepare};
+use super::likelihood::{Changes, Detail, Evidence, weigh};
+use super::noise::Estimates;
+use super::start::{choose, components, first_nodes};
+use crate::math::lanes::{LANES, Lanes, batch};
 use crate::monitor::{Cancelled, Monitor};
 use crate::tree::Tree;
 
@@ -15,16 +15,6 @@ use crate::tree::Tree;
 pub const ROUNDS: usize = 8;
 /// In each round, the weights that need no pass over the tree are updated this often.
 const INNER_ROUNDS: usize = 8;
-/// The prior is learned from at most this many genes that stand out, and as many that do not.
-const GENES: usize = 1536;
-/// The smallest common effect, in standard errors of the better-measured genes. Smaller ones
-/// could not be told from none, and would let unchanged genes pass for changed.
-const SMALLEST: f64 = 2.0;
-/// The grid need not reach beyond this natural log.
-const LARGEST: f64 = 10.0;
-/// The ratio of neighbouring common effects, unless more than `MAX_SIZES` would be needed.
-const RATIO: f64 = 1.6;
-const MAX_SIZES: f64 = 10.0;
 /// Genes imagined to be in each state of the roots. They favour no change, where data are few.
 const IMAGINED: [[f64; 2]; 2] = [[10.0, 0.2], [0.2, 0.05]];
 /// The genes taken off each kind of change. Among thousands of unchanged genes the most extreme
@@ -116,72 +106,6 @@ pub fn learn(
 fn trust(genes: f64) -> f64 {
     let square = (genes - DISCOUNTED).max(0.0).powi(2);
     square / (square + HALF_TRUSTED * HALF_TRUSTED)
-}
-
-fn z_squared(leaf: &Leaf) -> f64 {
-    leaf.effect.powi(2) / (leaf.own.scale + leaf.loading.powi(2)).max(f64::MIN_POSITIVE)
-}
-
-/// The genes to learn from, ascending, and how many genes each stands for. Those that stand out
-/// say the most, so they are sampled apart from the rest.
-fn choose(estimates: [&Estimates; 2]) -> (Vec<usize>, Vec<f64>) {
-    let strength = |gene: usize| {
-        estimates.iter().flat_map(|of| of.gene(gene)).map(z_squared).fold(0.0, f64::max)
-    };
-    let strengths: Vec<f64> = (0..estimates[0].freedom.len()).map(strength).collect();
-    let bound = quantile(&mut strengths.clone(), 0.75);
-    let (high, low): (Vec<_>, Vec<_>) = (0..strengths.len()).partition(|&g| strengths[g] > bound);
-    let mut chosen = Vec::new();
-    for (stratum, most) in [(&high, GENES), (&low, 2 * GENES - high.len().min(GENES))] {
-        let some = evenly(stratum, most);
-        chosen.extend(some.iter().map(|&gene| (gene, stratum.len() as f64 / some.len() as f64)));
-    }
-    chosen.sort_by_key(|gene| gene.0);
-    chosen.into_iter().unzip()
-}
-
-/// Node probabilities that put the deepest leaf on for most changed genes. An only child is on
-/// whenever its parent is, since the data could not tell the two probabilities apart.
-fn first_nodes(tree: &Tree) -> Vec<f64> {
-    let mut depths = vec![0.0; tree.nodes()];
-    for (node, &parent) in tree.parents().iter().enumerate().rev() {
-        depths[node] = depths[parent] + 1.0;
-    }
-    let each = 0.6_f64.powf(1.0 / depths.into_iter().fold(1.0, f64::max));
-    let children = tree.children();
-    tree.parents().iter().map(|&up| if children[up].len() == 1 { 1.0 } else { each }).collect()
-}
-
-/// Common effects of either sign on a geometric grid, and effects whose sign is unrelated
-/// among the cell types. None centres on 0, where it would claim the unchanged genes.
-fn components(estimates: &Estimates) -> Vec<Component> {
-    let tested = || estimates.leaves.iter().filter(|leaf| leaf.own.scale > 0.0);
-    let error = |leaf: &Leaf| (leaf.own.scale + leaf.loading.powi(2)).sqrt();
-    let errors = quantile(&mut tested().map(error).collect::<Vec<_>>(), 0.25);
-    let smallest = SMALLEST * if errors > 0.0 { errors } else { 1.0 };
-    let surely = |leaf: &Leaf| leaf.effect.abs() - 4.0 * error(leaf);
-    let largest = tested().map(surely).fold(0.0, f64::max).min(LARGEST);
-    let range = (largest / smallest).max(4.0).ln();
-    let steps = (range / RATIO.ln()).round().min(MAX_SIZES - 1.0);
-    let log_ratio = (range / steps).max(RATIO.ln());
-
-    let mut components = Vec::new();
-    for step in 0..=steps as usize {
-        let size = smallest * (log_ratio * step as f64).exp();
-        // The departures, about a quarter of the effect, also bridge the gaps of the grid.
-        let spread = 0.5 * log_ratio * size;
-        components.extend([size, -size].map(|mean| Component {
-            mean,
-            spread,
-            either_sign: false,
-            weight: 1.0,
-        }));
-        if step % 2 == 1 {
-            components.push(Component { mean: size, spread, either_sign: true, weight: 1.0 });
-        }
-    }
-    let weight = 1.0 / components.len() as f64;
-    components.into_iter().map(|component| Component { weight, ..component }).collect()
 }
 
 /// Expected numbers of genes.

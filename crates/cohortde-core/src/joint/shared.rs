@@ -1,7 +1,6 @@
 //! One cell type's results, column by column.
 
 use super::posterior::Row;
-
 use crate::multiple::ascending;
 use crate::status::Status;
 

@@ -2,78 +2,18 @@
 
 use multiversion::multiversion;
 
+use super::drafts::{Draft, Drafts, Measured, Part, Whole};
 use super::noise::{Leaf, Source};
 use super::residuals::Residuals;
-use crate::effect::moderate::{Prior, Variance};
-use crate::effect::{Fit, Gene, batch};
-use crate::math::lanes::{LANES, Lanes};
-
+use crate::effect::moderate::Variance;
+use crate::effect::{Fit, Gene};
+use crate::math::lanes::{LANES, Lanes, batch};
 use crate::status::Status;
 
 /// The least share of a variance that is put down to donors.
 const LEAST_SHARE: f64 = 0.05;
 /// A cell type with more leverage than this on the pooled variance cannot be compared with it.
 const MAX_LEVERAGE: f64 = 0.9;
-
-/// A variance before moderation.
-#[derive(Clone, Copy, Default)]
-pub struct Measured {
-    /// The estimate over what was expected; without degrees of freedom where there is none.
-    pub ratio: Variance,
-    /// The share of what was expected that is between donors.
-    pub share: f64,
-}
-
-impl Measured {
-    /// The ratio, given the other genes.
-    pub fn moderated(self, prior: &Prior) -> Variance {
-        prior.at(self.share).given(self.ratio)
-    }
-}
-
-/// The average over cell types, or one cell type's rest.
-#[derive(Clone, Copy, Default)]
-pub struct Part {
-    /// The effect's part, squared; for a rest, scaled up by what the average took of its error.
-    pub square: f64,
-    /// The variance. Until it is moderated, this is what a typical gene would have.
-    pub variance: Variance,
-    /// What the residuals say of it; for a rest, beyond [`Whole::pooled`].
-    pub measured: Measured,
-    /// What the variance is multiplied by, because hidden factors line up with the labels.
-    pub hidden: f64,
-}
-
-/// One gene in one cell type.
-#[derive(Clone, Copy, Default)]
-pub struct Draft {
-    /// The effect, and its loading if the common factor has a variance of 1.
-    pub leaf: Leaf,
-    /// Its weight in the average.
-    pub weight: f64,
-    /// Its rest, whose variance is 0 where there is no test.
-    pub rest: Part,
-    /// The power of [`Whole::pooled`] that applies to it.
-    pub power: f64,
-}
-
-/// One gene.
-#[derive(Clone, Copy, Default)]
-pub struct Whole {
-    /// The average; not measured where the gene is tested in one cell type only.
-    pub average: Part,
-    /// The rests' variances, pooled.
-    pub pooled: Measured,
-}
-
-/// Some genes under one labelling.
-#[derive(Clone, Default)]
-pub struct Drafts {
-    /// By gene, then by cell type.
-    pub leaves: Vec<Draft>,
-    /// By gene.
-    pub genes: Vec<Whole>,
-}
 
 /// The drafts of some genes, each given with its rank: first the observed ones, then those of
 /// each relabelling.

@@ -5,6 +5,7 @@ use super::*;
 use crate::monitor::Silent;
 use crate::simulate::{self, Simulation};
 use crate::summary::Wanted;
+use crate::testing::on_threads;
 use crate::tree::DEFAULT_CUTOFF;
 
 struct Study {
@@ -78,10 +79,8 @@ fn noise_in_common_is_not_taken_for_a_shared_effect() {
 #[test]
 fn results_do_not_depend_on_the_threads() {
     let study = Study::new(Study::small(700, 0.2, 3));
-    let [one, three] = [1, 3].map(|threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        format!("{:?}", pool.install(|| study.test(|_| true)))
-    });
+    let [one, three] =
+        [1, 3].map(|threads| format!("{:?}", on_threads(threads, || study.test(|_| true))));
     assert!(one == three);
 }
 

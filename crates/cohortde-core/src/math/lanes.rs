@@ -18,6 +18,12 @@ pub fn one_at_a_time() {
     std::hint::black_box(());
 }
 
+/// Between one and `N` genes, with the last repeated to fill a batch.
+#[inline(always)]
+pub fn batch<const N: usize>(genes: &[usize]) -> [usize; N] {
+    std::array::from_fn(|lane| genes[lane.min(genes.len() - 1)])
+}
+
 /// The lanes that an expression in `$lane` gives. A closure might not be inlined, and would then
 /// miss the instructions chosen at run time.
 macro_rules! each {
@@ -232,7 +238,7 @@ lanes! {
     /// let x = Lanes::from_fn(|lane| lane as f64);
     /// assert_eq!((1.0 + x * x).min(10.0).0[..5], [1.0, 2.0, 5.0, 10.0, 10.0]);
     /// ```
-    Lanes [f64; LANES] exp: exp, ln: ln, ln_gamma: ln_gamma
+    Lanes [f64; LANES] exp: exp, ln: ln, ln_1p: ln_1p, ln_gamma: ln_gamma, digamma: digamma
 }
 
 lanes! {

@@ -1,11 +1,12 @@
-//! Order statistics. Each function reorders its input, and gives NaN for an empty one.
+//! Order statistics.
 
-/// The median.
+/// The median, as a [`quantile`].
 pub fn median(values: &mut [f64]) -> f64 {
     quantile(values, 0.5)
 }
 
 /// The quantile that interpolates between order statistics, as R's `quantile` does by default.
+/// It reorders the values, and is NaN if there are none.
 ///
 /// ```
 /// assert_eq!(cohortde_core::math::order::quantile(&mut [4.0, 1.0, 2.0, 3.0], 0.25), 1.75);
@@ -20,4 +21,16 @@ pub fn quantile(values: &mut [f64], probability: f64) -> f64 {
         0.0 => low,
         share => low + share * (above.iter().copied().fold(f64::INFINITY, f64::min) - low),
     }
+}
+
+/// The least and the greatest value.
+pub fn extremes(values: &[f64]) -> (f64, f64) {
+    let widen = |(low, high): (f64, f64), &value: &f64| (low.min(value), high.max(value));
+    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
+}
+
+/// At most `most` of the items, evenly spaced.
+pub fn evenly<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    let count = items.len().min(most);
+    (0..count).map(|k| items[k * items.len() / count]).collect()
 }

@@ -2,6 +2,7 @@
 
 use crate::linalg::Span;
 use crate::math::lanes::Singles;
+use crate::math::order::extremes;
 use crate::summary::nodes::Nodes;
 
 /// As many nodes as fill a cache line, so that a count costs one vector operation.
@@ -19,8 +20,7 @@ pub struct Range {
 
 impl Range {
     fn of(values: &[f64]) -> Self {
-        let low = values.iter().copied().fold(f64::INFINITY, f64::min);
-        let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let (low, high) = extremes(values);
         Self { centre: (low + high) / 2.0, radius: (high - low) / 2.0 }
     }
 

@@ -4,7 +4,7 @@ use multiversion::multiversion;
 
 use super::points::Points;
 use crate::cells::{Block, Patch};
-use crate::math::lanes::{Doubles, Singles};
+use crate::math::lanes::{self, Doubles, Singles};
 use crate::summary::whole;
 
 /// Counts up to this have a bin of their own; larger ones are listed.
@@ -98,7 +98,7 @@ impl Tally {
         let order: Vec<usize> = order.iter().map(|&key| key as u32 as usize).collect();
         let mut batch = Batch::default();
         for genes in order.chunks(Doubles::WIDTH) {
-            let lanes = std::array::from_fn(|lane| genes[lane.min(genes.len() - 1)]);
+            let lanes = lanes::batch(genes);
             fill_levels(self, lanes, &mut batch);
             fill_points(self, lanes, &mut batch);
             solve(genes, &batch);

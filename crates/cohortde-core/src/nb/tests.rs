@@ -159,6 +159,7 @@ fn zero_inflated_fits_are_at_least_as_likely_as_zeroinfl() {
 
 #[test]
 fn no_search_over_the_cells_finds_a_likelier_fit() {
+    let mut compared = 0;
     for (seed, cells, spread) in [(1, 9, 0.5), (2, 40, 1.0), (3, 120, 0.7)] {
         let sample = Sample::random(seed, cells, spread);
         for (gene, fit) in sample.with(estimate).into_iter().enumerate() {
@@ -174,8 +175,10 @@ fn no_search_over_the_cells_finds_a_likelier_fit() {
                 got > sample.search(gene, [level, slope, alpha + 0.01]) - 1e-3,
                 "{seed} {gene}"
             );
+            compared += 1;
         }
     }
+    assert!(compared > 20, "{compared}");
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::ops::Range;
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use crate::design::{Design, Donors};
-use crate::linalg::Span;
+use crate::design::Design;
+use crate::linalg::GroupedSpan;
 use crate::math::vector::ln;
 
 /// The genes whose residuals are held at once.
@@ -17,27 +17,12 @@ const ROUNDING: f64 = 1e-20;
 
 /// Each gene's log likelihood ratio: n/2 · ln(RSS without / RSS with), and 0 where it is constant.
 pub fn log_ratios(samples: &[&[u32]], design: &Design) -> Vec<f64> {
-    let donors = match &design.donors {
-        Donors::Within(donors) => donors.clone(),
-        Donors::Independent | Donors::Between(_) => vec![0; design.len()],
-    };
-    let mut groups = vec![Vec::new(); donors.iter().max().map_or(0, |last| last + 1)];
-    donors.iter().enumerate().for_each(|(sample, &donor)| groups[donor].push(sample));
-    let centred = |column: &[f64]| -> Vec<f64> {
-        let mean =
-            |group: &[usize]| group.iter().map(|&i| column[i]).sum::<f64>() / group.len() as f64;
-        let means: Vec<f64> = groups.iter().map(|group| mean(group)).collect();
-        column.iter().zip(&donors).map(|(value, &donor)| value - means[donor]).collect()
-    };
-    let (nuisance, mut span) = (design.nuisance(), Span::default());
-    for column in 1..nuisance.ncols() {
-        span.push(&centred(nuisance.col_as_slice(column)));
-    }
-    span.push(&centred(design.tested().col_as_slice(0)));
+    let mut span = design.nuisance_span();
+    span.push(design.tested().col_as_slice(0));
 
     let total = |counts: &&[u32]| counts.iter().map(|&count| u64::from(count)).sum::<u64>().max(1);
     let scales = samples.iter().map(|counts| 1e5 / total(counts) as f64).collect();
-    let regression = Regression { samples, scales, groups, span };
+    let regression = Regression { samples, scales, span };
     let genes = samples[0].len();
     let block = |block: usize| compare(&regression, block * LANES..genes.min((block + 1) * LANES));
     let mut ratios =
@@ -50,15 +35,13 @@ struct Regression<'a> {
     samples: &'a [&'a [u32]],
     /// What turns each sample's counts into counts per 100,000.
     scales: Vec<f64>,
-    /// The sets of samples that have an intercept of their own: each donor's, or all.
-    groups: Vec<Vec<usize>>,
-    /// The covariates and then the tested variable, centred within those sets.
-    span: Span,
+    /// The model, with the tested variable last.
+    span: GroupedSpan,
 }
 
 #[multiversion(targets = "simd")]
 fn compare(regression: &Regression, genes: Range<usize>) -> [f64; LANES] {
-    let Regression { samples, scales, groups, span } = regression;
+    let Regression { samples, scales, span } = regression;
     let mut y = vec![[0.0; LANES]; samples.len()];
     for ((row, counts), scale) in y.iter_mut().zip(*samples).zip(scales) {
         for (value, &count) in row.iter_mut().zip(&counts[genes.clone()]) {
@@ -66,7 +49,7 @@ fn compare(regression: &Regression, genes: Range<usize>) -> [f64; LANES] {
         }
     }
     let raw = squares(&y);
-    for group in groups {
+    for group in span.groups() {
         let unit = (group.len() as f64).sqrt().recip();
         remove(&mut y, group.iter().map(|&sample| (sample, unit)));
     }
@@ -76,7 +59,7 @@ fn compare(regression: &Regression, genes: Range<usize>) -> [f64; LANES] {
     }
     // A donor's effect uses up one of its samples. Counting those too would double the log ratio of
     // a paired design, whatever its size (Neyman and Scott 1948).
-    let half = (samples.len() + 1 - groups.len()) as f64 / 2.0;
+    let half = (samples.len() + 1 - span.groups().len().max(1)) as f64 / 2.0;
     let mut ratios = squares(&y);
     for lane in 0..LANES {
         let with = ratios[lane] + ROUNDING * (raw[lane] + 1.0);

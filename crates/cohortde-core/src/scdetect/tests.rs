@@ -5,6 +5,7 @@ use crate::linalg::{Span, dot};
 use crate::monitor::Silent;
 use crate::simulate::{Change, Options, Simulation};
 use crate::summary::Wanted;
+use crate::testing::slices;
 
 fn simulated(options: Options) -> (Simulation, Vec<Vec<Vec<u32>>>) {
     let simulation = Simulation::new(&Options { cells: Some(300), ..options }).unwrap();
@@ -16,10 +17,6 @@ fn simulated(options: Options) -> (Simulation, Vec<Vec<Vec<u32>>>) {
     (simulation, counts)
 }
 
-fn slices(counts: &[Vec<u32>]) -> Vec<&[u32]> {
-    counts.iter().map(Vec::as_slice).collect()
-}
-
 #[test]
 fn evidence_matches_two_plain_regressions() {
     for paired in [false, true] {
@@ -28,8 +25,10 @@ fn evidence_matches_two_plain_regressions() {
         counts[0].iter_mut().for_each(|sample| sample[3] = 0);
         let (samples, design) = (slices(&counts[0]), simulation.design());
         assert_eq!(matches!(design.donors, Donors::Within(_)), paired);
-        let (without, with) =
-            (design.nuisance_span(), Span::of_columns(&design.with_donors(&design.x)));
+        let (without, with) = (
+            Span::of_columns(&design.with_donors(&design.nuisance())),
+            Span::of_columns(&design.with_donors(&design.x)),
+        );
         for (gene, got) in evidence::log_ratios(&samples, &design).into_iter().enumerate() {
             let share = |s: &&[u32]| f64::from(s[gene]) / f64::from(s.iter().sum::<u32>());
             let y: Vec<f64> = samples.iter().map(|s| (1e5 * share(s)).ln_1p()).collect();

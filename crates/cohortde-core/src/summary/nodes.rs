@@ -4,6 +4,8 @@
 
 use std::f64::consts::PI;
 
+use crate::math::order::extremes;
+
 /// `K` interpolation nodes.
 #[derive(Clone, Debug)]
 pub struct Nodes<const K: usize> {
@@ -15,8 +17,7 @@ pub struct Nodes<const K: usize> {
 impl<const K: usize> Nodes<K> {
     /// Nodes that span these log depths.
     pub fn spanning(log_depths: &[f64]) -> Self {
-        let low = log_depths.iter().copied().fold(f64::INFINITY, f64::min);
-        let high = log_depths.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let (low, high) = extremes(log_depths);
         // Cells of one depth still need distinct nodes.
         let radius = ((high - low) / 2.0).max(1e-3);
         let angle = |k: usize| PI * (k as f64 + 0.5) / K as f64;

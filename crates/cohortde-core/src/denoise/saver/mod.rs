@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 use super::{Denoised, Denoiser, MAX_MEAN, Parameters, Training, size_factors};
 use crate::cells::{Block, Patch};
+use crate::math::order::extremes;
 use crate::math::vector::{exp, ln_1p};
 use crate::monitor::{Cancelled, Monitor};
 use crate::random::stream;
@@ -92,8 +93,7 @@ impl Regression {
     /// Completes the terms with the intercept at which the predictions average `mean`.
     fn new(terms: Vec<(usize, f32)>, mean: f64, columns: &Columns) -> Self {
         let sums: Vec<f64> = columns.combine(&terms).into_iter().map(f64::from).collect();
-        let widen = |(low, high): (f64, f64), &sum: &f64| (low.min(sum), high.max(sum));
-        let range = sums.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen);
+        let range = extremes(&sums);
         let total: f64 = sums.iter().map(|sum| (sum - range.1).exp()).sum();
         Self { intercept: (mean * sums.len() as f64 / total).ln() - range.1, terms, range }
     }

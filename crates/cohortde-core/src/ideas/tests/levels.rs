@@ -2,23 +2,22 @@
 
 use super::*;
 use crate::design::Donors;
+use crate::testing::share_below;
 
 const GENES: usize = 1500;
 
 /// `nuisance` is what each sample adds to its log means, apart from any effect.
 fn check(design: &Design, donors: &[usize], statistic: Statistic, nuisance: impl Fn(usize) -> f64) {
     let options = Options { statistic, permutations: 999, seed: 1 };
-    let share =
-        |p: &[f64], level: f64| p.iter().filter(|&&p| p <= level).count() as f64 / p.len() as f64;
     let null = p_values(&simulate(GENES, donors, |_, sample| nuisance(sample)), design, options);
-    let (small, half) = (share(&null, 0.05), share(&null, 0.5));
+    let (small, half) = (share_below(&null, 0.05), share_below(&null, 0.5));
     assert!(
         (0.025..0.072).contains(&small) && (0.43..0.57).contains(&half),
         "{statistic:?}: {small}, {half}"
     );
     let tested = design.tested();
     let changed = simulate(32, donors, |_, sample| nuisance(sample) + tested[(sample, 0)]);
-    assert!(share(&p_values(&changed, design, options), 0.05) > 0.7, "{statistic:?}");
+    assert!(share_below(&p_values(&changed, design, options), 0.05) > 0.7, "{statistic:?}");
 }
 
 fn ages(n: usize) -> Vec<f64> {

@@ -10,6 +10,7 @@ use crate::linalg::{Mat, from_columns};
 use crate::monitor::Silent;
 use crate::nb::Distribution;
 use crate::random::stream;
+use crate::testing::on_threads;
 
 const PLAIN: Options = Options { statistic: Statistic::Permanova, permutations: 9999, seed: 1 };
 
@@ -190,8 +191,9 @@ fn results_do_not_depend_on_threads_or_on_other_genes() {
     let design = Design::simple(&[], &alternating(20));
     let on = |threads: usize, genes: usize| {
         let data = simulate(genes, &independent(20), |gene, k| 0.1 * (gene % 5 * (k % 2)) as f64);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| run(&data, &design, PLAIN, Distance::JensenShannon)).outcomes.remove(0)
+        on_threads(threads, || run(&data, &design, PLAIN, Distance::JensenShannon))
+            .outcomes
+            .remove(0)
     };
     assert_eq!(on(1, 100)[..37], on(3, 37));
 }
