@@ -1,5 +1,7 @@
 //! The results of a run.
 
+use std::collections::BTreeMap;
+
 use cohortde_core::status::Status;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -13,6 +15,28 @@ pub enum Values {
     Numbers(Vec<f64>),
     /// Words from a fixed set.
     Words(Vec<Option<&'static str>>),
+}
+
+impl Values {
+    /// Named columns of numbers.
+    pub(crate) fn columns(
+        all: impl IntoIterator<Item = (&'static str, Vec<f64>)>,
+    ) -> Vec<(&'static str, Self)> {
+        all.into_iter().map(|(name, values)| (name, Self::Numbers(values))).collect()
+    }
+}
+
+/// What is said of a gene. The direction is that of the mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Call {
+    None,
+    Up,
+    Down,
+    Dispersion,
+    UpBoth,
+    DownBoth,
+    /// It is called, without a direction.
+    Differs,
 }
 
 /// One contrast in one cell type: a row of the results per gene.
@@ -33,6 +57,43 @@ pub struct Tests {
 }
 
 impl Tests {
+    /// The rows of a contrast that a cell type cannot test, for this reason.
+    pub(crate) fn impossible(
+        [contrast, cell_type]: [usize; 2],
+        status: Status,
+        genes: usize,
+    ) -> Self {
+        let (status, significant) = (vec![status; genes], vec![false; genes]);
+        Self { contrast, cell_type, status, significant, ..Self::default() }
+    }
+
+    /// The number of genes without a test, by reason.
+    pub(crate) fn untested(&self) -> BTreeMap<Status, usize> {
+        let mut genes = BTreeMap::new();
+        for &status in self.status.iter().filter(|&&status| status != Status::Ok) {
+            *genes.entry(status).or_insert(0) += 1;
+        }
+        genes
+    }
+
+    /// Each gene's call.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = Call> {
+        let effects = self.numbers("log2FoldChangeShrunk").or(self.numbers("log2FoldChange"));
+        let changes = self.words("change");
+        self.significant.iter().enumerate().map(move |(gene, significant)| {
+            let effect = effects.map_or(f64::NAN, |all| all[gene]);
+            match changes.and_then(|all| all[gene]) {
+                _ if !significant => Call::None,
+                Some("dispersion") => Call::Dispersion,
+                Some("both") if effect > 0.0 => Call::UpBoth,
+                Some("both") if effect < 0.0 => Call::DownBoth,
+                _ if effect > 0.0 => Call::Up,
+                _ if effect < 0.0 => Call::Down,
+                _ => Call::Differs,
+            }
+        })
+    }
+
     /// A column by name.
     pub fn values(&self, name: &str) -> Option<&Values> {
         self.columns.iter().find(|column| column.0 == name).map(|column| &column.1)
@@ -117,17 +178,13 @@ impl Analysis {
             tested: tests.status.iter().filter(|&&status| status == Status::Ok).count(),
             ..Tally::default()
         };
-        let effects = tests.numbers("log2FoldChangeShrunk").or(tests.numbers("log2FoldChange"));
-        let changes = tests.words("change");
-        for gene in (0..tests.significant.len()).filter(|&gene| tests.significant[gene]) {
+        for call in tests.calls().filter(|&call| call != Call::None) {
             tally.significant += 1;
-            match effects.map_or(f64::NAN, |effects| effects[gene]) {
-                _ if changes.is_some_and(|all| all[gene] == Some("dispersion")) => {
-                    tally.dispersion += 1
-                }
-                effect if effect > 0.0 => tally.up += 1,
-                effect if effect < 0.0 => tally.down += 1,
-                _ => {}
+            match call {
+                Call::Up | Call::UpBoth => tally.up += 1,
+                Call::Down | Call::DownBoth => tally.down += 1,
+                Call::Dispersion => tally.dispersion += 1,
+                Call::None | Call::Differs => {}
             }
         }
         tally

@@ -23,6 +23,7 @@ mod analysis;
 mod cohort;
 mod denoise;
 mod error;
+mod export;
 mod gather;
 mod input;
 mod inspect;
@@ -39,6 +40,7 @@ pub mod shares;
 mod simulate;
 mod study;
 mod summarize;
+mod threads;
 
 #[cfg(test)]
 mod tests;
@@ -53,12 +55,14 @@ pub use error::{Error, Result};
 pub use input::Input;
 pub use inspect::inspect;
 pub use log::{LeftOut, Log, Unit};
-pub use options::{Distance, DistanceTest, Fit, Method, Options, Selection, on_threads};
+pub use options::{Distance, DistanceTest, Fit, Method, Options, Selection};
 pub use output::columns::TableColumn;
 pub use plots::Groups;
 pub use run::run;
+pub use shares::Share;
 pub use simulate::{SimulateOptions, Simulated, SimulatedDesign, simulate};
-pub use summarize::{Share, Summarized, summarize};
+pub use summarize::{Summarized, summarize};
+pub use threads::on_threads;
 
 /// The version of this library.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

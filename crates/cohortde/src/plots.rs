@@ -90,12 +90,6 @@ impl Analysis {
     pub(crate) fn size_factors(&self, cell_type: usize) -> Vec<f64> {
         let mut own = self.tests.iter().filter(|tests| tests.cell_type == cell_type);
         let used = own.find_map(|tests| Vec::deserialize(tests.details.get("size_factors")?).ok());
-        used.unwrap_or_else(|| size_factors(&self.sums(cell_type)).factors)
-    }
-
-    /// Per sample of a cell type, its summed counts.
-    pub(crate) fn sums(&self, cell_type: usize) -> Vec<&[u32]> {
-        let samples = &self.cohort.cell_types[cell_type].summaries;
-        samples.iter().map(|summary| &summary.counts[..]).collect()
+        used.unwrap_or_else(|| size_factors(&self.cohort.cell_types[cell_type].sums()).factors)
     }
 }

@@ -1,6 +1,7 @@
 //! What the options ask: the formula, the donors and the contrasts.
 
 use cohortde_core::design::{Contrast, Formula, Model, Request, Variable, listed};
+use cohortde_core::math::order::extremes;
 
 use crate::{Error, Log, Options, Result};
 
@@ -158,8 +159,7 @@ fn description(Variable { name, levels, values }: &Variable) -> String {
     if let Some(levels) = levels {
         return format!("'{name}' is a factor, baseline first: {}", listed(levels));
     }
-    let low = values.iter().copied().fold(f64::INFINITY, f64::min);
-    let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let (low, high) = extremes(values);
     let may_be_labels = low <= 1.0 && values.iter().all(|value| value.fract() == 0.0);
     let hint = if may_be_labels { " (--categorical reads it as labels)" } else { "" };
     format!("'{name}' is a number, from {low} to {high}{hint}")

@@ -5,9 +5,9 @@ use cohortde_core::summary::Summary;
 
 use crate::input::Inputs;
 use crate::methods::{Findings, Job};
-use crate::options::on_threads;
 use crate::question::Question;
 use crate::study::Study;
+use crate::threads::on_threads;
 use crate::{Analysis, Cohort, Error, Input, Log, Monitor, Options, Result, Tests};
 
 /// Tests each gene in each cell type.
@@ -105,8 +105,7 @@ fn untested(cohort: &Cohort) -> impl Iterator<Item = Tests> {
     let genes = cohort.genes.len();
     cohort.cell_types.iter().enumerate().flat_map(move |(cell_type, of)| {
         of.designs.iter().enumerate().filter_map(move |(contrast, design)| {
-            let (status, significant) = (vec![*design.as_ref().err()?; genes], vec![false; genes]);
-            Some(Tests { contrast, cell_type, status, significant, ..Tests::default() })
+            Some(Tests::impossible([contrast, cell_type], *design.as_ref().err()?, genes))
         })
     })
 }

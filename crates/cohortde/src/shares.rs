@@ -1,33 +1,55 @@
 //! An analysis whose pass over the cells is spread over several processes or machines.
 //!
 //! [`plan`] gives the options with which each of them calls [`crate::summarize`] for its
-//! [`crate::Share`]. Then [`run`] analyses the files that they wrote, or [`merge`] joins them.
+//! [`Share`]. Then [`run`] analyses the files that they wrote, or [`merge`] joins them.
 
 use std::path::{Path, PathBuf};
 
+use cohortde_core::monitor::Stop;
 use cohortde_core::summary::Wanted;
 use cohortde_io::Table;
 use cohortde_io::summary::{self, Summaries};
 
 use crate::input::{Inputs, Settings};
-use crate::metadata::Metadata;
-use crate::options::on_threads;
+use crate::metadata::{Grouping, Metadata};
 use crate::question::Question;
+use crate::threads::on_threads;
 use crate::{Analysis, Error, Fit, Input, Monitor, Options, Result};
 
-/// Stops a run where it would start to read the cells.
-struct BeforeCells;
+/// One of several shares of a study's samples and cell types, each about as large as the others.
+/// [`crate::run`] gives the same results on the summaries of all the shares as on the cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Share {
+    /// From 0 to below `of`.
+    pub number: usize,
+    /// The number of shares.
+    pub of: usize,
+}
 
-impl Monitor for BeforeCells {
-    fn is_cancelled(&self) -> bool {
-        true
+impl Share {
+    /// The whole study.
+    pub const ALL: Self = Self { number: 0, of: 1 };
+
+    /// Its groups, ascending. They are neighbours in the input, so that it reads one stretch.
+    pub(crate) fn groups(self, Grouping { groups, .. }: &Grouping) -> Vec<usize> {
+        let mut order: Vec<_> = (0..groups.len()).collect();
+        order.sort_by_key(|&group| groups[group].rows[0]);
+        let (all, mut before) = (groups.iter().map(|group| group.rows.len()).sum::<usize>(), 0);
+        order.retain(|&group| {
+            let number = before * self.of / all;
+            before += groups[group].rows.len();
+            number == self.number
+        });
+        order.sort_unstable();
+        order
     }
 }
 
 /// The options for [`crate::summarize`] that a run with `options` needs. A mistake in the options
 /// or the design is reported here, before any share is started.
 pub fn plan(inputs: Vec<Input>, options: &Options) -> Result<Options> {
-    match crate::run(inputs, options, &BeforeCells) {
+    // A run takes its first step when it starts to read the cells.
+    match crate::run(inputs, options, &Stop) {
         Ok(_) | Err(Error::Cancelled(_)) => {}
         Err(error) => return Err(error),
     }
@@ -37,10 +59,8 @@ pub fn plan(inputs: Vec<Input>, options: &Options) -> Result<Options> {
         return Err(Error::Options(problem.into()));
     }
     let question = Question::new(options)?;
-    let mut sample = options.sample.clone();
-    if let Some(donor) = question.donor.clone().filter(|_| sample.is_empty()) {
-        sample = [vec![donor], question.conditions()].concat();
-    }
+    let with_donor = Options { donor: question.donor.clone(), ..options.clone() };
+    let sample = with_donor.sample_columns(&question.conditions());
     let Options { cell_type, layer, depth, keep, drop, samples, cells, gene_names, .. } =
         options.clone();
     Ok(Options {

@@ -10,7 +10,8 @@ use cohortde_io::{Column, Frame, Staged, Table, Writer, read_table};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::options::{choice, on_threads};
+use crate::options::choice;
+use crate::threads::on_threads;
 use crate::{Error, Monitor, Options, Result};
 
 /// The counts, zeros included, that one task draws.

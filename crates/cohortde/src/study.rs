@@ -56,7 +56,7 @@ impl<'a> Study<'a> {
         }
         if options.sample.is_empty() {
             options.sample = match &options.donor {
-                Some(donor) => [std::slice::from_ref(donor), conditions].concat(),
+                Some(_) => options.sample_columns(conditions),
                 None if kind == Kind::Counts && options.cell_type.is_none() => vec![HEADER.into()],
                 None if kind != Kind::Counts && inputs.names.len() > 1 => vec![FILE.into()],
                 None => {

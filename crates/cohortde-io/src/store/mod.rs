@@ -25,6 +25,10 @@ pub trait Store: Send + Sync {
     fn attribute(&self, path: &str, name: &str) -> Result<Vec<String>>;
 
     fn array(&self, path: &str) -> Result<Box<dyn Array>>;
+
+    fn place(&self, path: &str) -> Place {
+        Place { file: self.name().to_owned(), path: path.to_owned() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +40,6 @@ pub enum Node {
 impl dyn Store + '_ {
     pub fn has(&self, path: &str) -> Result<bool> {
         Ok(self.node(path)?.is_some())
-    }
-
-    pub fn place(&self, path: &str) -> Place {
-        Place { file: self.name().to_owned(), path: path.to_owned() }
     }
 
     /// A whole array.

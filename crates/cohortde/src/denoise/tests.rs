@@ -135,7 +135,9 @@ fn layers_from_elsewhere_give_the_distances_that_they_imply() {
             .with("theta", |_, _| 1.0)
             .with("pi", |_, _| 0.2);
         let options = Options { layer: Some("X".into()), ..stored(Fit::Dca, "mu,theta,pi") };
-        for of in analyse(cells.inputs(), options).unwrap().distances {
+        let distances = analyse(cells.inputs(), options).unwrap().distances;
+        assert!(distances.iter().any(|of| of.genes.contains(&2)));
+        for of in distances {
             for (&gene, values) in of.genes.iter().zip(of.values.chunks(28)) {
                 for ((first, _), value) in cohortde_core::ideas::pairs(8).zip(values) {
                     let truth = if first == 0 && gene == 2 { mean } else { 0.0 };

@@ -10,28 +10,13 @@ use rayon::prelude::*;
 use super::Kind;
 use super::census::{Census, Whole};
 use super::train::{Trained, train};
+use crate::export::{check_options, constant_columns, gene_table, refuse_input_as_output};
 use crate::input::Inputs;
 use crate::metadata::FILE;
-use crate::options::on_threads;
 use crate::study::Study;
-use crate::summarize::{constant_columns, gene_table, refuse_input_as_output};
+use crate::threads::on_threads;
 use crate::{Error, Input, Log, Monitor, Options, Result};
 
-const OPTIONS: [&str; 13] = [
-    "fit",
-    "seed",
-    "sample",
-    "donor",
-    "cell_type",
-    "layer",
-    "depth",
-    "keep",
-    "drop",
-    "samples",
-    "cells",
-    "gene_names",
-    "threads",
-];
 /// The cells that are denoised and written at a time.
 const BLOCK: usize = 512;
 /// The rows that one thread turns from genes by cells to cells by genes: a cache line of each gene.
@@ -59,7 +44,7 @@ pub fn denoise(
     out: &Path,
     monitor: &dyn Monitor,
 ) -> Result<Denoised> {
-    options.check_only("denoise", &OPTIONS)?;
+    check_options(options, "denoise", &["fit", "seed"])?;
     let kind = Kind::of(options)
         .ok_or_else(|| Error::Options("denoise needs --fit dca or --fit saver".into()))?;
     refuse_input_as_output(&inputs, options, out)?;

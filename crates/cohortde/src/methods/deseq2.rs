@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::{Findings, Job, Recipe};
-use crate::{CellType, Result, Tests, Values};
+use crate::{Result, Tests, Values};
 
 pub(super) const RECIPE: Recipe = Recipe {
     columns: &["baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj", "score"],
@@ -41,11 +41,6 @@ pub(super) struct Fitted {
     pub fit: Fit,
 }
 
-/// Each sample's summed counts.
-pub(super) fn counts(cell_type: &CellType) -> Vec<&[u32]> {
-    cell_type.summaries.iter().map(|summary| &summary.counts[..]).collect()
-}
-
 /// Fits each model of each cell type once.
 pub(super) fn fit_all(job: &Job) -> Result<Vec<Fitted>> {
     let mut models: Vec<(usize, Vec<usize>, Vec<&Design>)> = Vec::new();
@@ -62,7 +57,7 @@ pub(super) fn fit_all(job: &Job) -> Result<Vec<Fitted>> {
     }
     job.monitor.begin("Fitting", models.len() as u64);
     let fit = |(cell_type, contrasts, designs): (usize, Vec<usize>, Vec<&Design>)| {
-        let fit = deseq2::fit(&counts(&job.cohort.cell_types[cell_type]), &designs, job.monitor)?;
+        let fit = deseq2::fit(&job.cohort.cell_types[cell_type].sums(), &designs, job.monitor)?;
         job.monitor.step(1)?;
         Ok(Fitted { cell_type, contrasts, fit })
     };
@@ -84,13 +79,12 @@ impl Fitted {
             columns.push(("log2FoldChange", &test.log2_fold_change));
             columns.push(("lfcSE", &test.standard_error));
         }
-        let numbers = |(name, values): (_, &Vec<f64>)| (name, Values::Numbers(values.clone()));
         Tests {
             contrast,
             cell_type: self.cell_type,
             status: test.status.clone(),
             significant: test.padj.iter().map(|&padj| padj < job.options.fdr()).collect(),
-            columns: columns.into_iter().map(numbers).collect(),
+            columns: Values::columns(columns.into_iter().map(|(name, all)| (name, all.clone()))),
             details: self.details(job, test),
         }
     }

@@ -63,7 +63,7 @@ fn overall(job: &Job, contrast: usize, findings: &mut Findings) -> Result<()> {
             cell_type,
             status,
             significant: padj.iter().map(|&padj| padj < job.options.fdr()).collect(),
-            columns: numbers([("stat", stat), ("pvalue", pvalue), ("padj", padj)]),
+            columns: Values::columns([("stat", stat), ("pvalue", pvalue), ("padj", padj)]),
             details: Map::from_iter([("size_factors".into(), json!(size_factors))]),
         });
     }
@@ -105,15 +105,11 @@ fn factor_note(job: &Job, contrast: usize, joint: &Joint) -> Option<String> {
     })
 }
 
-fn numbers<const N: usize>(columns: [(&'static str, Vec<f64>); N]) -> Vec<(&'static str, Values)> {
-    columns.into_iter().map(|(name, values)| (name, Values::Numbers(values))).collect()
-}
-
 fn tabulate(Results { mean, dispersion, shared }: Results, fdr: f64) -> Tests {
     let significant = shared.qvalue.iter().map(|&qvalue| qvalue < fdr).collect();
     let pooled = dispersion.base_mean.iter().zip(&dispersion.stat);
     let pooled = pooled.map(|(&value, &stat)| if stat.is_nan() { stat } else { value }).collect();
-    let mut columns = numbers([
+    let mut columns = Values::columns([
         ("baseMean", mean.base_mean),
         ("log2FoldChange", mean.log2_fold_change),
         ("lfcSE", mean.standard_error),

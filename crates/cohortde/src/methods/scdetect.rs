@@ -4,7 +4,7 @@ use cohortde_core::deseq2::Test;
 use cohortde_core::scdetect::{Leaf, share};
 use serde_json::{Map, json};
 
-use super::deseq2::{Fitted, counts, fit_all, notes};
+use super::deseq2::{Fitted, fit_all, notes};
 use super::{Findings, Job, Recipe, tree};
 use crate::{Result, Values};
 
@@ -44,7 +44,7 @@ fn run(job: &Job) -> Result<Findings> {
         let mut leaves = vec![None; job.cohort.cell_types.len()];
         for &(model, first_round) in &first_round {
             let cell_type = &job.cohort.cell_types[model.cell_type];
-            let leaf = |design| Leaf { samples: counts(cell_type), design, first_round };
+            let leaf = |design| Leaf { samples: cell_type.sums(), design, first_round };
             leaves[model.cell_type] = cell_type.designs[at].as_ref().ok().map(leaf);
         }
         let mut shared = share(&leaves, &choice, job.monitor)?;

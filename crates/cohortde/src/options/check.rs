@@ -70,11 +70,4 @@ impl Options {
         ];
         ranges.iter().find(|range| !range.0).map_or(Ok(()), |range| refuse(range.1.into()))
     }
-
-    /// Refuses every option but the `allowed` ones, which are those that `command` takes.
-    pub(crate) fn check_only(&self, command: &str, allowed: &[&str]) -> Result<()> {
-        self.given().keys().find(|name| !allowed.contains(&name.as_str())).map_or(Ok(()), |name| {
-            refuse(format!("--{} does not apply to {command}", name.replace('_', "-")))
-        })
-    }
 }

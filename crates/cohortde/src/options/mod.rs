@@ -4,6 +4,7 @@ mod check;
 
 use std::path::PathBuf;
 
+use cohortde_core::tree::DEFAULT_CUTOFF;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -212,7 +213,16 @@ impl Options {
 
     /// 2.58 by default.
     pub fn tree_cutoff(&self) -> f64 {
-        self.tree_cutoff.unwrap_or(2.58)
+        self.tree_cutoff.unwrap_or(DEFAULT_CUTOFF)
+    }
+
+    /// The columns that name a sample: those given, or else the donor and the `conditions` that
+    /// tell a donor's samples apart. There are none without either.
+    pub(crate) fn sample_columns(&self, conditions: &[String]) -> Vec<String> {
+        match (&self.sample[..], &self.donor) {
+            ([], Some(donor)) => [std::slice::from_ref(donor), conditions].concat(),
+            (given, _) => given.to_vec(),
+        }
     }
 
     /// These options with each default that applies written out.
@@ -236,17 +246,4 @@ impl Options {
         }
         all
     }
-}
-
-/// Runs `work` on the chosen number of threads. They end with it, whereas rayon's global threads
-/// would be missing in a forked child of Python or R, which would wait for them for ever.
-pub fn on_threads<T: Send>(
-    threads: Option<usize>,
-    work: impl FnOnce() -> Result<T> + Send,
-) -> Result<T> {
-    if threads.is_some_and(|threads| !(1..=4096).contains(&threads)) {
-        return Err(Error::Options("--threads must be from 1 to 4096".into()));
-    }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
-    pool.map_err(|error| Error::Options(format!("--threads: {error}")))?.install(work)
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use cohortde_io::Staged;
 
-use crate::options::on_threads;
+use crate::threads::on_threads;
 use crate::{Analysis, Result};
 
 impl Analysis {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use cohortde_core::design::Variable;
-use cohortde_core::status::Status;
 use serde_json::{Map, Value, json};
 
 use crate::{Analysis, Tests, VERSION};
@@ -41,10 +40,8 @@ impl Analysis {
     }
 
     fn cell_type(&self, tests: &Tests) -> Value {
-        let mut untested = BTreeMap::new();
-        for status in tests.status.iter().filter(|&&status| status != Status::Ok) {
-            *untested.entry(status.name()).or_insert(0) += 1;
-        }
+        let untested = tests.untested().into_iter().map(|(status, genes)| (status.name(), genes));
+        let untested = BTreeMap::from_iter(untested);
         let mut known = json!(self.tally(tests));
         known["untested"] = json!(untested);
         extended(known, &tests.details)

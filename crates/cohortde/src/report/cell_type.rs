@@ -11,7 +11,7 @@ use crate::Analysis;
 /// the curve's mean and dispersion.
 pub(super) fn pack(analysis: &Analysis, at: usize, genes: &[usize]) -> Packed {
     let of = &analysis.cohort.cell_types[at];
-    let (sums, size_factors) = (analysis.sums(at), analysis.size_factors(at));
+    let (sums, size_factors) = (of.sums(), analysis.size_factors(at));
     let expression = describe(&of.summaries, &size_factors, genes);
     let mut block = Block::with_capacity(4 * genes.len() * sums.len(), 0);
     for &Level { mean, detected, curve } in expression.genes.iter().flatten() {

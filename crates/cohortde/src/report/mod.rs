@@ -12,6 +12,7 @@ mod rank;
 mod table;
 #[cfg(test)]
 mod tests;
+mod works;
 
 use std::borrow::Cow;
 

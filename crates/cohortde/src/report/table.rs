@@ -1,13 +1,11 @@
 //! One contrast in one cell type, packed.
 
-use std::collections::BTreeMap;
-
 use cohortde_core::multiple::null_share;
 use serde_json::{Map, Value, json};
 
 use super::block::{Block, Packed};
 use super::choice::Choice;
-use crate::{Analysis, Status, Tests};
+use crate::Analysis;
 
 /// The columns that the page shows, where the method has them.
 const COLUMNS: [&str; 12] = [
@@ -27,7 +25,8 @@ const COLUMNS: [&str; 12] = [
 /// The columns of p-values that get a histogram.
 const PVALUES: [&str; 2] = ["pvalue", "dispersionPvalue"];
 const BINS: usize = 20;
-/// The outcomes of a tested gene. Those of the other genes, their statuses, are numbered on.
+/// The outcomes of a tested gene, in the order of [`crate::analysis::Call`]. Those of the other
+/// genes, their statuses, are numbered on.
 const CALLS: [&str; 7] = ["none", "up", "down", "dispersion", "up both", "down both", "differs"];
 
 /// The block has each row's gene, the columns, and then the outcome of every gene of the run.
@@ -44,15 +43,12 @@ pub(super) fn pack(analysis: &Analysis, choice: &Choice, at: usize) -> Packed {
         block.numbers(rows.iter().map(|&gene| values[gene]));
     }
 
-    let untested = tests.status.iter().filter(|&&status| status != Status::Ok);
-    let mut statuses = BTreeMap::new();
-    untested.for_each(|&status| *statuses.entry(status).or_insert(0) += 1);
-    let call = calls(tests);
-    let outcome = |(gene, status)| match statuses.keys().position(|known| known == status) {
+    let statuses = tests.untested();
+    let outcome = |(status, call)| match statuses.keys().position(|known| known == status) {
         Some(at) => (CALLS.len() + at) as u8,
-        None => call(gene),
+        None => call as u8,
     };
-    let outcomes: Vec<_> = tests.status.iter().enumerate().map(outcome).collect();
+    let outcomes: Vec<_> = tests.status.iter().zip(tests.calls()).map(outcome).collect();
     let untested =
         statuses.iter().map(|(status, genes)| json!({ "reason": status.reason(), "genes": genes }));
     let histograms = PVALUES.iter().filter_map(column).map(|(name, p)| (name.into(), histogram(p)));
@@ -68,24 +64,6 @@ pub(super) fn pack(analysis: &Analysis, choice: &Choice, at: usize) -> Packed {
         "histograms": histograms.collect::<Map<_, _>>(),
     });
     Packed { about, block: block.finish(&outcomes) }
-}
-
-/// A tested gene's position in [`CALLS`], by the rules of [`Analysis::tally`].
-fn calls(tests: &Tests) -> impl Fn(usize) -> u8 {
-    let effects = tests.numbers("log2FoldChangeShrunk").or(tests.numbers("log2FoldChange"));
-    let changes = tests.words("change");
-    move |gene| {
-        let effect = effects.map_or(f64::NAN, |all| all[gene]);
-        match changes.and_then(|all| all[gene]) {
-            _ if !tests.significant[gene] => 0,
-            Some("dispersion") => 3,
-            Some("both") if effect > 0.0 => 4,
-            Some("both") if effect < 0.0 => 5,
-            _ if effect > 0.0 => 1,
-            _ if effect < 0.0 => 2,
-            _ => 6,
-        }
-    }
 }
 
 /// Bins are closed on the right, which keeps permutation p-values such as 0.05 even among them.

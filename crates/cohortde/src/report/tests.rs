@@ -67,7 +67,7 @@ fn labels_cannot_end_a_script_and_threads_change_nothing() {
     let before = analysis.report().matches('<').count();
     analysis.cohort.cell_types[0].name = "</script><b>".into();
     analysis.cohort.genes[0] = "<!--<script>".into();
-    let on = |threads| crate::options::on_threads(Some(threads), || Ok(analysis.report())).unwrap();
+    let on = |threads| crate::threads::on_threads(Some(threads), || Ok(analysis.report())).unwrap();
     assert_eq!(on(1).matches('<').count(), before);
     assert!(on(1) == on(3));
 }

@@ -86,12 +86,12 @@ fn levels(study: impl Fn(u64) -> Toy, changes: &serde_json::Value) -> Vec<f64> {
     counts.iter().map(|(small, all)| small / all).collect()
 }
 
-/// Checks the level of a design with 24 samples, in which `time` and `age` have real effects.
+/// Checks the level of a design with 24 samples, in which `time` has a real effect.
 fn assert_level(
     donor: fn(usize) -> usize,
     group: fn(usize) -> usize,
     methods: &[Method],
-    mut changes: serde_json::Value,
+    changes: serde_json::Value,
 ) {
     let words = |word: fn(usize) -> usize| {
         (0..24).map(|k| word(k).to_string()).collect::<Vec<_>>().join(" ")
@@ -122,7 +122,7 @@ fn assert_level(
     let holds = found
         .iter()
         .all(|(method, all)| all.iter().all(|level| (0.025..most(*method)).contains(level)));
-    assert!(holds, "{}: {found:?}", changes.take());
+    assert!(holds, "{changes}: {found:?}");
 }
 
 const TESTED: [Method; 3] = [Method::Joint, Method::Ideas, Method::Deseq2];

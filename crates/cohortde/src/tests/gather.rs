@@ -1,6 +1,7 @@
 //! The tiled pass against the dense matrix that it reads.
 
 use cohortde_core::cells::Block;
+use cohortde_core::monitor::Stop;
 use cohortde_core::random::{Generator, stream};
 use cohortde_io::Layout;
 use proptest::prelude::*;
@@ -132,11 +133,5 @@ fn what_is_not_a_count_is_refused_with_its_place() {
 
 #[test]
 fn the_caller_can_cancel() {
-    struct Impatient;
-    impl Monitor for Impatient {
-        fn is_cancelled(&self) -> bool {
-            true
-        }
-    }
-    assert!(matches!(read(Block::from_dense([[1.0], [1.0]]), &Impatient), Error::Cancelled(_)));
+    assert!(matches!(read(Block::from_dense([[1.0], [1.0]]), &Stop), Error::Cancelled(_)));
 }

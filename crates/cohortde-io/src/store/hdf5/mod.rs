@@ -13,7 +13,7 @@ use rust_hdf5::{
     DatatypeMessage as Type, H5Attribute, H5Dataset, H5File, H5Group, H5Type, Hdf5Error,
 };
 
-use super::{Array, Header, Kind, Node, Place, Store, Values};
+use super::{Array, Header, Kind, Node, Store, Values};
 use crate::numbers::{Dtype, widen_halves};
 use crate::{Error, Result, limits};
 
@@ -34,10 +34,6 @@ impl Hdf5 {
             Error::content(&name, format!("cannot be read as HDF5 ({error}); {remedy}"))
         })?;
         Ok(Self { name, path: path.to_owned(), file })
-    }
-
-    fn place(&self, path: &str) -> Place {
-        Place { file: self.name.clone(), path: path.to_owned() }
     }
 
     fn group(&self, path: &str) -> rust_hdf5::Result<H5Group> {

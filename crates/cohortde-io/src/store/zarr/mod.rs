@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Array, Node, Place, Store};
+use super::{Array, Node, Store};
 use crate::{Error, Result};
 use array::Chunked;
 use files::{Files, GROUP_FILES, Part};
@@ -41,10 +41,6 @@ impl Zarr {
             Some(Node::Group) => Ok(store),
             _ => Err(Error::content(store.name, "it holds no AnnData in Zarr; unpack it first")),
         }
-    }
-
-    fn place(&self, path: &str) -> Place {
-        Place { file: self.name.clone(), path: path.to_owned() }
     }
 
     /// A file of metadata, if it exists.

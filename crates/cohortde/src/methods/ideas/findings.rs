@@ -41,15 +41,7 @@ pub(super) fn assemble(
         }
         for &(contrast, status) in &task.untestable {
             remark(contrast, SEPARATED.into());
-            let (status, significant) = (vec![status; genes], vec![false; genes]);
-            let cell_type = task.position;
-            findings.tests.push(Tests {
-                contrast,
-                cell_type,
-                status,
-                significant,
-                ..Tests::default()
-            });
+            findings.tests.push(Tests::impossible([contrast, task.position], status, genes));
         }
         if job.options.save_distances {
             let Task { position: cell_type, genes, .. } = task;
@@ -98,10 +90,7 @@ fn tests(job: &Job, task: &Task, design: &Design, outcomes: &[Outcome]) -> Resul
         cell_type: task.position,
         status,
         significant: rates.iter().map(|&rate| rate < job.options.fdr()).collect(),
-        columns: columns
-            .into_iter()
-            .map(|(name, values)| (name, Values::Numbers(values)))
-            .collect(),
+        columns: Values::columns(columns),
         details,
         ..Tests::default()
     })
