@@ -72,6 +72,10 @@ impl Matrix for Subset<'_> {
         self.stored.grain()
     }
 
+    fn is_in_file(&self) -> bool {
+        self.stored.is_in_file()
+    }
+
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {
         let (stored, unpicked) = (self.stored.reader()?, Block::default());
         Ok(Box::new(Picker { subset: self, stored, unpicked }))

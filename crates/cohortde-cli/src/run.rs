@@ -47,6 +47,8 @@ impl Run {
         analysis.write(&self.out)?;
         progress.print(analysis.overview());
         progress.print([String::new(), format!("Results are in {}", self.out.display())]);
+        // The process is about to end, which frees gigabytes faster than dropping them does.
+        std::mem::forget(analysis);
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::tidy::ascends;
+
 /// Lines of a sparse matrix, compressed. A line is a cell and `indices` are genes, except while a
 /// matrix that is stored gene by gene is being read.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +83,30 @@ impl Block {
         self.values.clear();
     }
 
+    /// The entries whose index has a number other than `u32::MAX`, under that number.
+    ///
+    /// ```
+    /// use cohortde_core::cells::Block;
+    /// let block = Block::from_dense([[1.0, 0.0], [2.0, 3.0]]);
+    /// assert_eq!(block.renumbered(&[u32::MAX, 0]), Block::from_dense([[0.0], [3.0]]));
+    /// ```
+    pub fn renumbered(&self, numbers: &[u32]) -> Self {
+        let (mut chosen, mut indices, mut values) = (Self::default(), Vec::new(), Vec::new());
+        for line in self.lines() {
+            indices.resize(indices.len().max(line.0.len()), 0);
+            values.resize(indices.len(), 0.0);
+            let (indices, values, mut kept) = (&mut indices[..], &mut values[..], 0);
+            // Writing every entry and keeping some is quicker than a branch.
+            for (&index, &value) in line.0.iter().zip(line.1) {
+                let number = numbers[index as usize];
+                (indices[kept], values[kept]) = (number, value);
+                kept += usize::from(number != u32::MAX);
+            }
+            chosen.push_slices((&indices[..kept], &values[..kept]));
+        }
+        chosen
+    }
+
     /// The same entries with lines and indices exchanged; `width` is the length of a line.
     ///
     /// ```
@@ -89,19 +115,55 @@ impl Block {
     /// assert_eq!(block.transposed(2), Block::from_dense([[1.0, 2.0], [0.0, 3.0]]));
     /// ```
     pub fn transposed(&self, width: usize) -> Self {
-        let mut offsets = vec![0; width + 1];
-        self.indices.iter().for_each(|&index| offsets[index as usize + 1] += 1);
-        (0..width).for_each(|index| offsets[index + 1] += offsets[index]);
-        let mut next = offsets.clone();
-        let (mut indices, mut values) = (vec![0; self.values.len()], vec![0.0; self.values.len()]);
-        for (line, (positions, entries)) in (0..).zip(self.lines()) {
-            for (&position, &value) in positions.iter().zip(entries) {
-                let slot = &mut next[position as usize];
-                (indices[*slot], values[*slot]) = (line, value);
-                *slot += 1;
+        let mut out = Self::default();
+        self.transpose_into(width, 0.., &mut out);
+        out
+    }
+
+    /// Does that into the memory of `out`, where the lines become these `indices`.
+    pub fn transpose_into(
+        &self,
+        width: usize,
+        indices: impl Iterator<Item = u32> + Clone,
+        out: &mut Self,
+    ) {
+        // Sorted lines are turned a band of indices at a time, which keeps the writes in the cache.
+        let is_sorted = self.lines().all(|line| ascends(line.0, width));
+        let band = if is_sorted { 1024 } else { width.max(1) };
+        out.clear();
+        out.indices.reserve(self.indices.len());
+        out.values.reserve(self.values.len());
+        let mut spans: Vec<_> = self.offsets[..self.len()].iter().map(|&at| at..at).collect();
+        let mut next = Vec::new();
+        for first in (0..width).step_by(band) {
+            next.clear();
+            next.resize(band.min(width - first), 0);
+            for (span, &end) in spans.iter_mut().zip(&self.offsets[1..]) {
+                let mut taken = 0;
+                for &index in &self.indices[span.end..end] {
+                    let Some(count) = next.get_mut(index as usize - first) else { break };
+                    *count += 1;
+                    taken += 1;
+                }
+                *span = span.end..span.end + taken;
             }
+            let mut start = out.offsets[first];
+            next.iter_mut().for_each(|slot| start += std::mem::replace(slot, start));
+            out.indices.resize(start, 0);
+            out.values.resize(start, 0.0);
+            let (new_indices, new_values, next) =
+                (&mut out.indices[..start], &mut out.values[..start], &mut next[..]);
+            for (span, new) in spans.iter().zip(indices.clone()) {
+                for (&index, &value) in
+                    self.indices[span.clone()].iter().zip(&self.values[span.clone()])
+                {
+                    let slot = &mut next[index as usize - first];
+                    (new_indices[*slot], new_values[*slot]) = (new, value);
+                    *slot += 1;
+                }
+            }
+            out.offsets.extend_from_slice(next);
         }
-        Self { offsets, indices, values }
     }
 }
 

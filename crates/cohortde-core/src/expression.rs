@@ -66,7 +66,7 @@ pub struct Expression {
 
 /// Describes `genes` in the samples of one cell type.
 ///
-/// A curve is [`Summary::nb`] where that was kept. Otherwise it has the sample's mean, and takes its
+/// A curve is [`Summary::nb`] where that was made. Otherwise it has the sample's mean, and takes its
 /// dispersion from [`Summary::spread`], or failing that from the number of cells without a count.
 /// A sample in which every cell has a count then has no curve: nothing tells how wide it is.
 pub fn describe(samples: &[Summary], size_factors: &[f64], genes: &[usize]) -> Expression {
@@ -79,7 +79,8 @@ pub fn describe(samples: &[Summary], size_factors: &[f64], genes: &[usize]) -> E
         let level = |(&gene, dispersion): (&usize, Option<f64>)| {
             let mean = f64::from(sample.counts[gene]) / size * scale;
             let detected = sample.detected.get(gene).map_or(f64::NAN, |&cells| f64::from(cells));
-            let fit = sample.nb.get(gene).zip(depth).map(|(fit, depth)| fit.at(depth));
+            let fit = sample.nb.get(gene).filter(|fit| fit.most > 0.0);
+            let fit = fit.zip(depth).map(|(fit, depth)| fit.at(depth));
             let curve = match fit {
                 Some(fit) => {
                     Some(Curve { mean: fit.mean.into(), dispersion: fit.dispersion.into() })

@@ -29,4 +29,3 @@ pub mod summary;
 mod testing;
 pub mod tidy;
 pub mod tree;
-pub mod turn;

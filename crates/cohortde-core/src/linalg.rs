@@ -5,10 +5,17 @@ pub use faer::{Mat, MatRef};
 /// A column counts as dependent when the columns before it leave less than this share of its norm.
 const DEPENDENT: f64 = 1e-7;
 
-/// The dot product.
+/// The dot product, as far as both go.
 #[inline]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+    let length = a.len().min(b.len());
+    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
+    // Separate sums keep the processor from waiting on each addition.
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        (0..8).for_each(|k| sums[k] += a[k] * b[k]);
+    }
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
 /// An orthonormal basis that grows one vector at a time, so that earlier vectors take precedence.

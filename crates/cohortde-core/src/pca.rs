@@ -1,8 +1,12 @@
 //! The first two principal components of one cell type's samples, for spotting outliers and batches.
 
+use std::f64::consts::LOG2_E;
+
 use faer::Side;
+use multiversion::multiversion;
 
 use crate::linalg::{Mat, dot};
+use crate::math::vector::ln;
 
 /// The genes with the most counts are the candidates. Among the others, the most variable would be
 /// those whose counts are most nearly noise.
@@ -30,26 +34,15 @@ pub struct Components {
 /// assert!((found.scores[0][2] - 5.0 / 3.0).abs() < 1e-9 && found.shares[0] > 0.999);
 /// ```
 pub fn components(samples: &[&[u32]], size_factors: &[f64]) -> Option<Components> {
-    let mut totals = vec![0.0; samples.get(2)?.len()];
-    for counts in samples {
-        totals.iter_mut().zip(*counts).for_each(|(total, &count)| *total += f64::from(count));
-    }
-    let centred = |gene: usize| {
-        let log = |(counts, size): (&&[u32], &f64)| (1.0 + f64::from(counts[gene]) / size).log2();
-        let mut logs: Vec<_> = samples.iter().zip(size_factors).map(log).collect();
-        let mean = logs.iter().sum::<f64>() / logs.len() as f64;
-        logs.iter_mut().for_each(|log| *log -= mean);
-        logs
-    };
-    let candidates: Vec<_> = largest(&totals, CANDIDATES).into_iter().map(centred).collect();
-    let squares: Vec<_> = candidates.iter().map(|logs| dot(logs, logs)).collect();
+    let candidates = largest(&totals(samples, samples.get(2)?.len()), CANDIDATES);
+    let (logs, squares) = centred_logs(samples, size_factors, &candidates);
     let kept = largest(&squares, GENES);
     let total: f64 = kept.iter().map(|&gene| squares[gene]).sum();
     if total < 1e-12 {
         return None;
     }
 
-    let x = Mat::from_fn(samples.len(), kept.len(), |sample, gene| candidates[kept[gene]][sample]);
+    let x = Mat::from_fn(samples.len(), kept.len(), |sample, gene| logs[sample][kept[gene]]);
     // The smaller of the two cross products has the same leading eigenvalues.
     let is_wide = x.nrows() <= x.ncols();
     let product = if is_wide { &x * x.transpose() } else { x.transpose() * &x };
@@ -67,6 +60,37 @@ pub fn components(samples: &[&[u32]], size_factors: &[f64]) -> Option<Components
     });
     let shares = [0, 1].map(|k| dot(&scores[k], &scores[k]) / total);
     Some(Components { scores, shares, genes: kept.len() })
+}
+
+#[multiversion(targets = "simd")]
+fn totals(samples: &[&[u32]], genes: usize) -> Vec<f64> {
+    let mut totals = vec![0.0; genes];
+    for counts in samples {
+        totals.iter_mut().zip(*counts).for_each(|(total, &count)| *total += f64::from(count));
+    }
+    totals
+}
+
+/// Per sample, these genes' logs less their means; and per gene, the sum of their squares.
+#[multiversion(targets = "simd")]
+fn centred_logs(samples: &[&[u32]], sizes: &[f64], genes: &[usize]) -> (Vec<Vec<f64>>, Vec<f64>) {
+    let (mut all, mut means) = (Vec::new(), vec![0.0; genes.len()]);
+    for (counts, size) in samples.iter().zip(sizes) {
+        let mut logs: Vec<f64> = genes.iter().map(|&gene| counts[gene].into()).collect();
+        for (log, mean) in logs.iter_mut().zip(&mut means) {
+            *log = ln(1.0 + *log / size) * LOG2_E;
+            *mean += *log / samples.len() as f64;
+        }
+        all.push(logs);
+    }
+    let mut squares = vec![0.0; genes.len()];
+    for logs in &mut all {
+        for ((log, mean), square) in logs.iter_mut().zip(&means).zip(&mut squares) {
+            *log -= mean;
+            *square += *log * *log;
+        }
+    }
+    (all, squares)
 }
 
 /// The positions of the `count` largest values, ascending.

@@ -67,8 +67,12 @@ impl Scheme {
 
     /// A relabelling drawn uniformly. It does not depend on the labels.
     pub fn draw(&self, generator: &mut Generator) -> Vec<usize> {
-        let mut sources = self.blocks.clone();
-        sources.iter_mut().for_each(|block| block.shuffle(generator));
+        let mut sources = Vec::with_capacity(self.leaders.len());
+        for block in &self.blocks {
+            let start = sources.len();
+            sources.extend(block);
+            sources[start..].shuffle(generator);
+        }
         self.spread(&sources)
     }
 
@@ -78,7 +82,7 @@ impl Scheme {
             let mut next = sources.clone();
             next.iter_mut().any(|block| advance(block)).then_some(next)
         });
-        states.map(|sources| self.spread(&sources))
+        states.map(|sources| self.spread(&sources.concat()))
     }
 
     fn sorted_labels(&self) -> Vec<Vec<usize>> {
@@ -90,10 +94,10 @@ impl Scheme {
         self.blocks.iter().map(sorted).collect()
     }
 
-    /// Each row's source, given each leader's in the layout of `blocks`.
-    fn spread(&self, sources: &[Vec<usize>]) -> Vec<usize> {
+    /// Each row's source, given each leader's in the order of `blocks`.
+    fn spread(&self, sources: &[usize]) -> Vec<usize> {
         let mut of_row = vec![0; self.leaders.len()];
-        for (&leader, &source) in self.blocks.iter().flatten().zip(sources.iter().flatten()) {
+        for (&leader, &source) in self.blocks.iter().flatten().zip(sources) {
             of_row[leader] = source;
         }
         (0..of_row.len()).for_each(|row| of_row[row] = of_row[self.leaders[row]]);

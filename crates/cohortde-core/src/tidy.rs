@@ -1,8 +1,9 @@
 //! Checks lines as they were stored, and brings them to the form that a patch promises.
 
+use multiversion::multiversion;
+
 use crate::cells::Block;
 use crate::summary::{MAX_COUNT, whole};
-use multiversion::multiversion;
 
 /// What is wrong with a line.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,8 +36,9 @@ fn total(values: &[f32]) -> Option<u64> {
     (faults == 0).then_some(sum)
 }
 
+/// Whether indices rise strictly, and stay below `width`.
 #[multiversion(targets = "simd")]
-fn ascends(indices: &[u32], width: usize) -> bool {
+pub(crate) fn ascends(indices: &[u32], width: usize) -> bool {
     let later = indices.get(1..).unwrap_or_default();
     let descents = indices.iter().zip(later).fold(0_u32, |any, (a, b)| any | u32::from(a >= b));
     descents == 0 && indices.last().is_none_or(|&last| (last as usize) < width)

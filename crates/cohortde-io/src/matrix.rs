@@ -131,6 +131,10 @@ impl Matrix for Stored {
         }
     }
 
+    fn is_in_file(&self) -> bool {
+        true
+    }
+
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {
         let indices = self.indices.as_deref().map(Cursor::new).transpose()?;
         Ok(Box::new(Cursors { matrix: self, values: Cursor::new(&*self.values)?, indices }))

@@ -122,7 +122,8 @@ impl Numbers<'_> {
     /// The numbers as integers, or `None` if one has a fraction.
     pub(crate) fn integers(self) -> Option<Vec<i64>> {
         each!(self, numbers => {
-            numbers.iter().map(|&x| (x as i64 as f64 == x as f64).then_some(x as i64)).collect()
+            let is_whole = numbers.iter().all(|&x| x as i64 as f64 == x as f64);
+            is_whole.then(|| numbers.iter().map(|&x| x as i64).collect())
         })
     }
 

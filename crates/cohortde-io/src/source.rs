@@ -46,6 +46,11 @@ pub trait Matrix: Send + Sync {
     /// length, or 1 where any entry can be reached directly.
     fn grain(&self) -> u64;
 
+    /// Whether each read goes to a file, so that many short ones cost more than one long one.
+    fn is_in_file(&self) -> bool {
+        false
+    }
+
     /// A handle for one thread.
     fn reader(&self) -> Result<Box<dyn Reader + '_>>;
 }

@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 
 use tempfile::TempPath;
 
@@ -59,8 +61,15 @@ impl Staged {
     ) -> Result<Self> {
         let staged = Self::new(target)?;
         let written = File::create(staged.path()).and_then(|file| {
-            let mut out = BufWriter::with_capacity(1 << 16, file);
-            fill(&mut out).and_then(|()| out.flush())
+            let (due, calls) = mpsc::sync_channel(1);
+            thread::scope(|scope| {
+                let file = &file;
+                let syncer = scope.spawn(move || calls.iter().try_for_each(|()| file.sync_data()));
+                let mut out = BufWriter::with_capacity(1 << 16, Eager { file, unsynced: 0, due });
+                let filled = fill(&mut out).and_then(|()| out.flush());
+                drop(out);
+                filled.and(syncer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            })
         });
         written.map_err(|error| Error::system(target, error))?;
         Ok(staged)
@@ -87,6 +96,29 @@ impl Staged {
         files.into_iter().try_for_each(|Self { temporary, target, resolved }| {
             temporary.persist(resolved).map_err(|failed| Error::system(&target, failed.error))
         })
+    }
+}
+
+/// Writes to a file, and has another thread send it to the disk meanwhile, so that little is left to
+/// wait for at the end.
+struct Eager<'a> {
+    file: &'a File,
+    unsynced: usize,
+    due: SyncSender<()>,
+}
+
+impl Write for Eager<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.unsynced += written;
+        if self.unsynced > 1 << 21 && self.due.try_send(()).is_ok() {
+            self.unsynced = 0;
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 

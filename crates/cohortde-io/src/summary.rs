@@ -79,9 +79,9 @@ fn write_fields<T: Copy, const N: usize>(
     genes: &[T],
     (layers, split): ([&str; N], impl Fn(T) -> [f32; N]),
 ) -> Result<()> {
+    let fields: Vec<[f32; N]> = genes.iter().map(|&gene| split(gene)).collect();
     for (field, layer) in layers.into_iter().enumerate().filter(|_| !genes.is_empty()) {
-        let values: Vec<f32> = genes.iter().map(|&gene| split(gene)[field]).collect();
-        writer.write_rows(layer, row, &values)?;
+        writer.write_rows(layer, row, &Vec::from_iter(fields.iter().map(|all| all[field])))?;
     }
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! The analysis from start to finish.
 
 use cohortde_core::design::listed;
-use cohortde_core::summary::Summary;
+use cohortde_core::summary::{Summary, Wanted};
 
 use crate::input::Inputs;
-use crate::methods::{Findings, Job};
+use crate::methods::{Findings, Job, later};
 use crate::question::Question;
 use crate::study::Study;
 use crate::threads::on_threads;
@@ -46,7 +46,8 @@ fn analyse(
     (recipe.check)(&study.options, &cohort)?;
     let cell_covariates = cell_covariates(&study)?;
     let groups = cohort.groups();
-    let mut summaries = study.summaries(&groups, wanted, (monitor, &mut log))?;
+    let first = Wanted { nb: wanted.nb && !later::pays(&study), ..wanted };
+    let mut summaries = study.summaries(&groups, first, (monitor, &mut log))?;
     if summaries.iter().any(|summary| !study.is_enough(summary.depths.len())) {
         // Cells without counts took some sample below the minimum.
         design_log = Log::default();
@@ -58,6 +59,9 @@ fn analyse(
             std::mem::take(&mut summaries[groups.partition_point(|known| known < group)])
         };
         cell_type.summaries = cell_type.groups.iter().map(take).collect();
+    }
+    if wanted.nb {
+        later::fit(&study, &mut cohort, monitor)?;
     }
 
     let job = Job {

@@ -8,7 +8,7 @@ use cohortde_core::summary::{Summary, Wanted};
 use crate::gather::Cells;
 use crate::input::{Genes, HEADER, Inputs, Kind, Settings, pooled};
 use crate::metadata::{FILE, Group, Grouping, Labels, Metadata};
-use crate::{Error, Log, Monitor, Options, Result};
+use crate::{CellType, Error, Log, Monitor, Options, Result};
 
 /// Where the counts are.
 enum Counts<'a> {
@@ -73,8 +73,13 @@ impl<'a> Study<'a> {
         }
 
         let (grouping, genes, counts) = if kind == Kind::Cells {
-            let (mut cells, genes) = inputs.cells(&options, log)?;
-            let mut grouping = Grouping::new(&metadata, &options, |_| 1, log)?;
+            let mut later = Log::default();
+            let (cells, grouping) = rayon::join(
+                || inputs.cells(&options, log),
+                || Grouping::new(&metadata, &options, |_| 1, &mut later),
+            );
+            let ((mut cells, genes), mut grouping) = (cells?, grouping?);
+            log.absorb(later);
             cells.depths = grouping.depths.take();
             note_spanning(&grouping, metadata.files(), log);
             (grouping, genes, Counts::Cells(cells))
@@ -92,6 +97,12 @@ impl<'a> Study<'a> {
             Counts::Cells(cells) => Ok(cells),
             Counts::Summed(kind, _) => Err(needs_cells(option, *kind)),
         }
+    }
+
+    /// The rows of the cells of each of a cell type's samples, in the order of their depths in the
+    /// summaries.
+    pub fn rows(&self, cell_type: &CellType) -> Vec<&[usize]> {
+        cell_type.groups.iter().map(|&group| &self.grouping.groups[group].rows[..]).collect()
     }
 
     /// Whether a group of this many cells counts. A table of summed counts has no cell numbers.

@@ -1,5 +1,7 @@
 //! The threads of one call.
 
+use rayon::prelude::*;
+
 use crate::{Error, Result};
 
 /// Runs `work` on the chosen number of threads. They end with it, whereas rayon's global threads
@@ -13,4 +15,12 @@ pub fn on_threads<T: Send>(
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
     pool.map_err(|error| Error::Options(format!("--threads: {error}")))?.install(work)
+}
+
+/// Maps items on all threads. Of several errors it gives the earliest item's.
+pub(crate) fn map_in_order<T: Send, U: Send>(
+    items: Vec<T>,
+    map: impl Fn(T) -> Result<U> + Sync + Send,
+) -> Result<Vec<U>> {
+    items.into_par_iter().with_max_len(1).map(map).collect::<Vec<_>>().into_iter().collect()
 }

@@ -11,7 +11,7 @@ use super::normal::{Normal, invert, leverages, regress};
 use super::panel::{Iteration, Panel};
 use super::prior::Prior;
 use super::search::{Next, Point, Search};
-use crate::math::lanes::Lanes;
+use crate::math::lanes::{Lanes, dot_lanes, one_at_a_time};
 
 /// The least dispersion, which stands for the Poisson limit.
 pub const MIN_DISPERSION: f64 = 1e-8;
@@ -84,17 +84,21 @@ fn by_moments(model: &Model, counts: &Panel) -> GeneWise {
     let poisson = model.sizes.iter().map(|size| size.recip()).sum::<f64>() / n;
     let mut coefficients = Panel::zeros(counts.genes, model.coefficients());
     let (mut normal, mut normalised) = (Normal::unweighted(model), counts.block(0).to_vec());
-    let (mut base_means, mut dispersions) = (Vec::new(), Vec::new());
+    let (mut base_means, mut dispersions, mut fitted) =
+        (Vec::new(), Vec::new(), normalised.clone());
     for block in 0..counts.blocks() {
         let mut total = Lanes::ZERO;
         for (sample, &y) in counts.block(block).iter().enumerate() {
             normalised[sample] = y / model.sizes[sample];
             total += normalised[sample];
+            one_at_a_time();
         }
         regress(&mut normal, &normalised, coefficients.block_mut(block));
         let (mean, mut squares, mut excess) = (total / n, Lanes::ZERO, Lanes::ZERO);
-        for (sample, &y) in normalised.iter().enumerate() {
-            let fitted = model.predict(sample, coefficients.block(block)).max(1.0);
+        model.predict(coefficients.block(block), &mut fitted);
+        for (&y, fitted) in normalised.iter().zip(&fitted) {
+            one_at_a_time();
+            let fitted = fitted.max(1.0);
             excess += ((y - fitted) * (y - fitted) - fitted) / (fitted * fitted);
             squares += (y - mean) * (y - mean);
         }
@@ -114,14 +118,13 @@ fn fitted_means(model: &Model, genes: &GeneWise) -> Panel {
     let mut panel = Panel::zeros(genes.coefficients.genes, model.samples());
     for block in 0..panel.blocks() {
         let (coefficients, means) = (genes.coefficients.block(block), panel.block_mut(block));
-        if !genes.is_linear {
-            expected_counts(model, coefficients, means);
+        match genes.is_linear {
+            true => model.predict(coefficients, means),
+            false => expected_counts(model, coefficients, means),
         }
-        for (sample, mean) in means.iter_mut().enumerate() {
-            if genes.is_linear {
-                *mean = model.predict(sample, coefficients) * model.sizes[sample];
-            }
-            *mean = mean.max(MIN_MEAN);
+        for (mean, &size) in means.iter_mut().zip(&model.sizes) {
+            *mean = (*mean * if genes.is_linear { size } else { 1.0 }).max(MIN_MEAN);
+            one_at_a_time();
         }
     }
     panel
@@ -202,19 +205,18 @@ fn evaluate(block: &mut Block) {
         *weight = mean * damping;
         value += y * at - (y + shape) * log;
         slope += shape * log + (y - mean) * damping;
+        one_at_a_time();
     }
     let (gamma, psi) = (shape.ln_gamma(), shape.digamma());
     for &y in &block.counts {
         value += (y + shape).ln_gamma() - gamma;
         slope += shape * (psi - (y + shape).digamma());
+        one_at_a_time();
     }
 
     invert(&mut block.normal, &block.weights, 0.0);
     leverages(&mut block.normal, &block.weights, &mut block.leverages);
-    let mut trace = Lanes::ZERO;
-    for (&weight, &leverage) in block.weights.iter().zip(&block.leverages) {
-        trace += weight * leverage;
-    }
+    let trace = dot_lanes(&block.weights, &block.leverages);
     let pull = (at - block.centre) * block.precision;
     block.value = value - (block.normal.log_determinant() + pull * (at - block.centre)) * 0.5;
     block.slope = slope + alpha * trace * 0.5 - pull;

@@ -7,7 +7,7 @@ use multiversion::multiversion;
 use super::model::Model;
 use super::normal::{Normal, invert, regress};
 use super::panel::{Iteration, Panel};
-use crate::math::lanes::Lanes;
+use crate::math::lanes::{Lanes, one_at_a_time};
 
 /// Fitted counts are held above this, which keeps a group of zeros from an infinite effect.
 pub const MIN_MEAN: f64 = 0.5;
@@ -48,6 +48,7 @@ fn starting_values(model: &Model, counts: &Panel, dispersions: &[f64]) -> (Panel
         for ((log, &y), size) in logs.iter_mut().zip(counts.block(block)).zip(&model.sizes) {
             *log = (y * size.recip() + 0.1).ln();
             constant += (y + shape).ln_gamma() - (y + 1.0).ln_gamma() + y * log_alpha;
+            one_at_a_time();
         }
         constants.extend(constant.0);
         regress(&mut normal, &logs, coefficients.block_mut(block));
@@ -148,13 +149,15 @@ impl Iteration for Reweighting<'_, '_> {
 #[multiversion(targets = "simd")]
 fn reweight(block: &mut Block) {
     let (model, alpha, mut sum) = (block.model, block.dispersion, Lanes::ZERO);
+    model.predict(&block.current, &mut block.weighted);
     for (sample, &offset) in model.log_sizes.iter().enumerate() {
-        let log_mean = (model.predict(sample, &block.current) + offset).max(MIN_MEAN.ln());
+        let log_mean = (block.weighted[sample] + offset).max(MIN_MEAN.ln());
         let (y, mean) = (block.counts[sample], log_mean.exp());
         let damping = 1.0 / (1.0 + alpha * mean);
         sum += log_likelihood(y, mean, log_mean, alpha);
         block.weights[sample] = mean * damping;
         block.weighted[sample] = (mean * (log_mean - offset) + y - mean) * damping;
+        one_at_a_time();
     }
     block.log_likelihood = sum;
     block.regress();
@@ -195,18 +198,22 @@ impl Iteration for Newton<'_, '_> {
 #[multiversion(targets = "simd")]
 fn damped_newton(block: &mut Block) -> Lanes {
     let (model, alpha) = (block.model, block.dispersion);
+    model.predict(&block.current, &mut block.weighted);
     for (sample, &offset) in model.log_sizes.iter().enumerate() {
-        let (linear, y) = (model.predict(sample, &block.current), block.counts[sample]);
+        let (linear, y) = (block.weighted[sample], block.counts[sample]);
         let mean = (linear + offset).exp();
         let damping = 1.0 / (1.0 + alpha * mean);
         block.weights[sample] = mean * damping * (1.0 + alpha * y) * damping;
         block.weighted[sample] = block.weights[sample] * linear + (y - mean) * damping;
+        one_at_a_time();
     }
     block.regress();
     let mut length = Lanes::from(1e-100);
-    for sample in 0..model.samples() {
-        let change = model.predict(sample, &block.current) - model.predict(sample, &block.previous);
-        length = length.max(change.abs());
+    model.predict(&block.current, &mut block.weighted);
+    model.predict(&block.previous, &mut block.weights);
+    for (&now, &before) in block.weighted.iter().zip(&block.weights) {
+        length = length.max((now - before).abs());
+        one_at_a_time();
     }
     let share = length.ln_1p() / length;
     for (current, &previous) in block.current.iter_mut().zip(&block.previous) {

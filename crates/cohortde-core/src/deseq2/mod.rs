@@ -154,7 +154,7 @@ impl Stages<'_> {
             self.monitor.step(0)?;
             Ok((chunk.to_vec(), GeneWise::estimate(self.model, &Panel::of_counts(samples, chunk))))
         };
-        genes.par_chunks(CHUNK).map(estimate).collect()
+        genes.par_chunks(CHUNK).with_max_len(1).map(estimate).collect()
     }
 
     /// Every gene after shrinkage and testing; `None` where it has no counts.
@@ -180,7 +180,8 @@ impl Stages<'_> {
             };
             Ok(chunk.into_iter().zip((0..counts.genes).map(gene)).collect::<Vec<_>>())
         };
-        let tested: Vec<_> = chunks.into_par_iter().map(test).collect::<Result<_, _>>()?;
+        let tested: Vec<_> =
+            chunks.into_par_iter().with_max_len(1).map(test).collect::<Result<_, _>>()?;
         let mut genes = vec![None; samples[0].len()];
         tested.into_iter().flatten().for_each(|(index, gene)| genes[index] = Some(gene));
         Ok(genes)

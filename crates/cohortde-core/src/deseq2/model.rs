@@ -1,29 +1,26 @@
 //! The linear model: its rows, with a donor's coefficient kept apart, and its size factors.
 
+use std::collections::BTreeMap;
+
 use multiversion::multiversion;
 
 use crate::design::Donors;
 use crate::linalg::Mat;
-use crate::math::lanes::Lanes;
+use crate::math::lanes::{Lanes, one_at_a_time};
+use crate::math::matrix::Matrix;
 use crate::math::order::extremes;
 
 /// A variable is centred if it lies this many times its range from 0, like a date, and rescaled if
 /// its range is this many times less than 1. Otherwise the ridge would shrink its effect.
 const ILL_SCALED: f64 = 10.0;
 
-/// One sample's row of the model matrix.
-#[derive(Clone, Debug, PartialEq, PartialOrd)]
-pub struct Row {
-    /// The non-zero entries, by ascending column.
-    pub entries: Vec<(usize, f64)>,
-    /// Its donor's place among those that have a coefficient, which are all but the first.
-    pub donor: Option<usize>,
-}
-
 /// A model matrix, whose donors' coefficients follow those of its columns, and size factors.
 #[derive(Clone, Debug)]
 pub struct Model {
-    pub rows: Vec<Row>,
+    pub x: Matrix,
+    /// Each sample that has a donor's coefficient, with that donor's place among them. Every donor
+    /// but the first has one.
+    pub donor_of: Vec<(usize, usize)>,
     /// What each column was divided by.
     pub scales: Vec<f64>,
     pub donors: usize,
@@ -33,33 +30,30 @@ pub struct Model {
 
 impl Model {
     pub fn new(x: &Mat<f64>, donors: &Donors, sizes: &[f64]) -> Self {
-        let donor = |sample: usize| match donors {
-            Donors::Within(donors) => donors[sample].checked_sub(1),
-            Donors::Independent | Donors::Between(_) => None,
-        };
-        let mut rows: Vec<Row> = (0..x.nrows())
-            .map(|sample| Row { entries: Vec::new(), donor: donor(sample) })
-            .collect();
-        let mut scales = Vec::new();
-        for column in 0..x.ncols() {
+        let labels = if let Donors::Within(labels) = donors { &labels[..] } else { &[] };
+        let place = |(sample, donor): (usize, &usize)| Some((sample, donor.checked_sub(1)?));
+        let rescaled = |column: usize| {
             let values = x.col_as_slice(column);
             let (low, high) = extremes(values);
             let range = high - low;
             let shift = if range > 0.0 && low.abs() > ILL_SCALED * range { low } else { 0.0 };
             let scale = if range > 0.0 && range < 1.0 / ILL_SCALED { range } else { 1.0 };
-            for (row, &value) in rows.iter_mut().zip(values).filter(|(_, v)| **v != shift) {
-                row.entries.push((column, (value - shift) / scale));
-            }
-            scales.push(scale);
+            (values.iter().map(|value| (value - shift) / scale).collect(), scale)
+        };
+        let (columns, scales): (Vec<Vec<f64>>, _) = (0..x.ncols()).map(rescaled).unzip();
+        Self {
+            x: Matrix::new(x.nrows(), &columns),
+            donor_of: labels.iter().enumerate().filter_map(place).collect(),
+            scales,
+            donors: labels.iter().copied().max().unwrap_or(0),
+            sizes: sizes.to_vec(),
+            log_sizes: sizes.iter().map(|size| size.ln()).collect(),
         }
-        let donors = rows.iter().filter_map(|row| row.donor).max().map_or(0, |last| last + 1);
-        let log_sizes = sizes.iter().map(|size| size.ln()).collect();
-        Self { rows, scales, donors, sizes: sizes.to_vec(), log_sizes }
     }
 
     #[inline(always)]
     pub fn samples(&self) -> usize {
-        self.rows.len()
+        self.sizes.len()
     }
 
     #[inline(always)]
@@ -79,31 +73,35 @@ impl Model {
 
     /// The sets of samples that have the same row.
     pub fn groups(&self) -> Vec<Vec<usize>> {
-        let mut order: Vec<usize> = (0..self.samples()).collect();
-        let compare = |a: usize, b: usize| self.rows[a].partial_cmp(&self.rows[b]);
-        order.sort_by(|&a, &b| compare(a, b).unwrap_or(std::cmp::Ordering::Equal));
-        order.chunk_by(|&a, &b| self.rows[a] == self.rows[b]).map(<[usize]>::to_vec).collect()
+        let mut donors = vec![None; self.samples()];
+        self.donor_of.iter().for_each(|&(sample, donor)| donors[sample] = Some(donor));
+        let mut groups = BTreeMap::<_, Vec<usize>>::new();
+        for (sample, donor) in donors.into_iter().enumerate() {
+            // Adding zero makes the two zeros one value.
+            let row: Vec<_> = self.x.row(sample).map(|entry| (entry + 0.0).to_bits()).collect();
+            groups.entry((row, donor)).or_default().push(sample);
+        }
+        groups.into_values().collect()
     }
 
-    /// One sample's entry of Xβ.
+    /// Sets `out` to Xβ.
     #[inline(always)]
-    pub fn predict(&self, sample: usize, coefficients: &[Lanes]) -> Lanes {
-        let row = &self.rows[sample];
-        let mut sum = Lanes::ZERO;
-        if let Some(donor) = row.donor {
-            sum = coefficients[self.columns() + donor];
+    pub fn predict(&self, coefficients: &[Lanes], out: &mut [Lanes]) {
+        let (own, donors) = coefficients.split_at(self.columns());
+        self.x.times(own, out);
+        for &(sample, donor) in &self.donor_of {
+            out[sample] += donors[donor];
+            one_at_a_time();
         }
-        for &(column, x) in &row.entries {
-            sum += coefficients[column] * x;
-        }
-        sum
     }
 }
 
 /// Sets `means` to each sample's size factor times exp(Xβ).
 #[multiversion(targets = "simd")]
 pub fn expected_counts(model: &Model, coefficients: &[Lanes], means: &mut [Lanes]) {
-    for (sample, means) in means.iter_mut().enumerate() {
-        *means = (model.predict(sample, coefficients) + model.log_sizes[sample]).exp();
+    model.predict(coefficients, means);
+    for (mean, &offset) in means.iter_mut().zip(&model.log_sizes) {
+        *mean = (*mean + offset).exp();
+        one_at_a_time();
     }
 }

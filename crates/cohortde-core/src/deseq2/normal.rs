@@ -6,7 +6,7 @@
 use multiversion::multiversion;
 
 use super::model::Model;
-use crate::math::lanes::Lanes;
+use crate::math::lanes::{Lanes, add_multiple, dot_lanes, one_at_a_time};
 
 /// The inverse of A = X′WX + ridge·I, by parts.
 #[derive(Clone, Debug)]
@@ -46,6 +46,7 @@ impl<'a> Normal<'a> {
         let mut sum = Lanes::ZERO;
         for reciprocal in &self.reciprocals {
             sum -= reciprocal.ln();
+            one_at_a_time();
         }
         sum
     }
@@ -57,22 +58,15 @@ pub fn invert(normal: &mut Normal, weights: &[Lanes], ridge: f64) {
     let Normal { model, inverse: a, centres, reciprocals, scratch } = normal;
     let p = model.columns();
     let (pivots, totals) = reciprocals.split_at_mut(p);
-    a.fill(Lanes::ZERO);
-    (0..p).for_each(|j| a[j * p + j] = ridge.into());
+    model.x.cross(weights, a);
+    (0..p).for_each(|j| a[j * p + j] += ridge);
     centres.fill(Lanes::ZERO);
     totals.fill(ridge.into());
-    for (row, &weight) in model.rows.iter().zip(weights) {
-        for (at, &(j, x)) in row.entries.iter().enumerate() {
-            let weighted = weight * x;
-            for &(k, x) in &row.entries[..=at] {
-                a[j * p + k] += weighted * x;
-            }
-            if let Some(donor) = row.donor {
-                centres[donor * p + j] += weighted;
-            }
-        }
-        if let Some(donor) = row.donor {
-            totals[donor] += weight;
+    for &(sample, donor) in &model.donor_of {
+        totals[donor] += weights[sample];
+        for (centre, x) in centres[donor * p..].iter_mut().zip(model.x.row(sample)) {
+            *centre = weights[sample].mul_add(x, *centre);
+            one_at_a_time();
         }
     }
     for (centre, total) in centres.chunks_exact_mut(p).zip(totals) {
@@ -80,9 +74,7 @@ pub fn invert(normal: &mut Normal, weights: &[Lanes], ridge: f64) {
         for j in 0..p {
             let sum = centre[j];
             centre[j] = sum * *total;
-            for k in 0..=j {
-                a[j * p + k] -= sum * centre[k];
-            }
+            add_multiple(&mut a[j * p..][..=j], -sum, centre);
         }
     }
 
@@ -91,16 +83,15 @@ pub fn invert(normal: &mut Normal, weights: &[Lanes], ridge: f64) {
         let place = |j: usize| j.max(swept) * p + j.min(swept);
         for j in 0..p {
             scratch[j] = a[place(j)];
+            one_at_a_time();
         }
         pivots[swept] = Lanes::ONE / scratch[swept];
         for j in 0..p {
-            let ratio = scratch[j] * pivots[swept];
-            for k in 0..=j {
-                a[j * p + k] -= ratio * scratch[k];
-            }
+            add_multiple(&mut a[j * p..][..=j], -(scratch[j] * pivots[swept]), scratch);
         }
         for j in 0..p {
             a[place(j)] = scratch[j] * pivots[swept];
+            one_at_a_time();
         }
         a[place(swept)] = -pivots[swept];
     }
@@ -108,17 +99,9 @@ pub fn invert(normal: &mut Normal, weights: &[Lanes], ridge: f64) {
         for k in 0..=j {
             let entry = -a[j * p + k];
             (a[j * p + k], a[k * p + j]) = (entry, entry);
+            one_at_a_time();
         }
     }
-}
-
-#[inline(always)]
-fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
-    let mut sum = Lanes::ZERO;
-    for (&a, &b) in a.iter().zip(b) {
-        sum += a * b;
-    }
-    sum
 }
 
 /// Replaces `vector` by A⁻¹ `vector`.
@@ -128,29 +111,25 @@ pub fn solve(normal: &mut Normal, vector: &mut [Lanes]) {
     let ((own, donors), rest) = (vector.split_at_mut(p), &mut normal.scratch[..p]);
     rest.copy_from_slice(own);
     for (centre, &value) in normal.centres.chunks_exact(p).zip(&*donors) {
-        for j in 0..p {
-            rest[j] -= centre[j] * value;
-        }
+        add_multiple(rest, -value, centre);
     }
     for (own, row) in own.iter_mut().zip(normal.inverse.chunks_exact(p)) {
-        *own = dot(row, rest);
+        *own = dot_lanes(row, rest);
     }
     for (donor, centre) in normal.centres.chunks_exact(p).enumerate() {
-        donors[donor] = donors[donor] * normal.reciprocals[p + donor] - dot(centre, own);
+        donors[donor] = donors[donor] * normal.reciprocals[p + donor] - dot_lanes(centre, own);
     }
 }
 
 /// Sets `coefficients` to A⁻¹X′ `weighted`, given each sample's response times its weight.
 #[multiversion(targets = "simd")]
 pub fn regress(normal: &mut Normal, weighted: &[Lanes], coefficients: &mut [Lanes]) {
-    coefficients.fill(Lanes::ZERO);
-    for (row, &value) in normal.model.rows.iter().zip(weighted) {
-        for &(column, x) in &row.entries {
-            coefficients[column] += value * x;
-        }
-        if let Some(donor) = row.donor {
-            coefficients[normal.model.columns() + donor] += value;
-        }
+    let (own, donors) = coefficients.split_at_mut(normal.model.columns());
+    normal.model.x.transposed_times(weighted, own);
+    donors.fill(Lanes::ZERO);
+    for &(sample, donor) in &normal.model.donor_of {
+        donors[donor] += weighted[sample];
+        one_at_a_time();
     }
     solve(normal, coefficients);
 }
@@ -164,25 +143,21 @@ pub fn leverages(normal: &mut Normal, weights: &[Lanes], out: &mut [Lanes]) {
     for (donor, centre) in centres.chunks_exact(p).enumerate() {
         let row = &mut scratch[donor * (p + 1)..][..=p];
         for j in 0..p {
-            row[j] = dot(&inverse[j * p..][..p], centre);
+            row[j] = dot_lanes(&inverse[j * p..][..p], centre);
         }
-        row[p] = reciprocals[p + donor] + dot(row, centre);
+        row[p] = reciprocals[p + donor] + dot_lanes(row, centre);
     }
-    for ((row, &weight), out) in model.rows.iter().zip(weights).zip(out) {
-        let mut half = Lanes::ZERO;
-        for (at, &(j, x)) in row.entries.iter().enumerate() {
-            let mut sum = inverse[j * p + j] * (0.5 * x);
-            for &(k, x) in &row.entries[..at] {
-                sum += inverse[j * p + k] * x;
-            }
-            if let Some(donor) = row.donor {
-                sum -= scratch[donor * (p + 1) + j];
-            }
-            half += sum * x;
+    model.x.forms(inverse, p, out);
+    for &(sample, donor) in &model.donor_of {
+        let (row, mut across) = (&scratch[donor * (p + 1)..][..=p], Lanes::ZERO);
+        for (&entry, x) in row.iter().zip(model.x.row(sample)) {
+            across = entry.mul_add(x, across);
+            one_at_a_time();
         }
-        if let Some(donor) = row.donor {
-            half += scratch[donor * (p + 1) + p] * 0.5;
-        }
-        *out = (half + half) * weight;
+        out[sample] += across.mul_add(-2.0, row[p]);
+    }
+    for (out, &weight) in out.iter_mut().zip(weights) {
+        *out *= weight;
+        one_at_a_time();
     }
 }

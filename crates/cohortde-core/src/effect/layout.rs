@@ -1,7 +1,8 @@
 //! A design, rearranged for fitting many genes with weights of their own.
 
 use crate::design::{Design, Donors};
-use crate::linalg::GroupedSpan;
+use crate::linalg::{GroupedSpan, Mat};
+use crate::math::matrix::Matrix;
 
 /// How the samples of a donor are fitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,11 +15,11 @@ pub enum Intercepts {
     Random,
 }
 
-/// The model's columns, orthogonal to each other, with the tested ones last.
+/// The model's columns. The tested ones come last, and are orthogonal to all before them.
 #[derive(Clone, Debug)]
 pub struct Layout {
-    /// Row after row.
-    x: Vec<f64>,
+    /// Samples by columns.
+    pub x: Matrix,
     /// The number of columns.
     pub columns: usize,
     /// The number of columns where the hypothesis holds.
@@ -50,9 +51,18 @@ impl Layout {
         };
         let (labels, donors) = (design.donors.labels(), design.donors.rows());
         let absorbed = if intercepts == Intercepts::Fixed { &donors[..] } else { &[] };
-        let mut span = design.nuisance_span();
-        let nuisance = span.basis().len();
-        let mut columns = span.basis().to_vec();
+        let (covariates, mut columns) = (design.nuisance(), Vec::new());
+        let mut span = GroupedSpan::new(absorbed.to_vec(), &Mat::new());
+        for column in (0..covariates.ncols()).map(|k| covariates.col_as_slice(k)) {
+            // Orthogonal columns keep the equations well conditioned. So does the indicator of a
+            // rare level, whose zeros save work.
+            let is_rare = column.iter().all(|&value| value == 0.0 || value == 1.0)
+                && column.iter().sum::<f64>() < rows as f64 / 4.0;
+            span.push(column);
+            let added = span.basis().get(columns.len());
+            columns.extend(added.map(|unit| if is_rare { column.to_vec() } else { unit.clone() }));
+        }
+        let nuisance = columns.len();
         // What the earlier columns leave of a tested one keeps that column's coefficient.
         let tested = design.tested();
         for column in (0..tested.ncols()).map(|k| tested.col_as_slice(k)) {
@@ -68,7 +78,7 @@ impl Layout {
             _ => ((0..rows).collect(), rows, columns.len() + absorbed.len()),
         };
         Self {
-            x: (0..rows).flat_map(|row| columns.iter().map(move |column| column[row])).collect(),
+            x: Matrix::new(rows, &columns),
             columns: columns.len(),
             nuisance,
             intercepts,
@@ -84,11 +94,5 @@ impl Layout {
     /// The number of samples.
     pub fn rows(&self) -> usize {
         self.unit_of.len()
-    }
-
-    /// One sample's value in each column.
-    #[inline(always)]
-    pub fn row(&self, row: usize) -> &[f64] {
-        &self.x[row * self.columns..][..self.columns]
     }
 }

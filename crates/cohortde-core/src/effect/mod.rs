@@ -28,8 +28,7 @@ use layout::Layout;
 use moderate::{Prior, Variance};
 use regression::{Model, Regression};
 pub use response::Quantity;
-use response::Samples;
-pub(crate) use response::rank;
+pub(crate) use response::{Samples, rank};
 
 /// A gene with fewer counts over all samples is not tested: even if all fell in one of two equal
 /// groups, its p-value would not survive any correction for multiple testing.
@@ -72,7 +71,7 @@ pub fn mean(
     design: &Design,
     monitor: &dyn Monitor,
 ) -> Result<Effects, Cancelled> {
-    Ok(Fit::new(Quantity::Mean, rows, design, monitor)?.effects)
+    Ok(Fit::new(Quantity::Mean, &Samples::new(rows), design, monitor)?.effects)
 }
 
 /// One gene's test, in the units of the quantity's natural log.
@@ -122,11 +121,10 @@ impl<'a> Fit<'a> {
     /// See [`mean`].
     pub fn new(
         quantity: Quantity,
-        rows: &'a [&'a Summary],
+        samples: &'a Samples<'a>,
         design: &Design,
         monitor: &dyn Monitor,
     ) -> Result<Self, Cancelled> {
-        let samples = Samples::new(rows);
         let totals = samples.totals.counts.iter().zip(&samples.totals.scale);
         let status: Vec<Status> = totals
             .map(|(&count, &scale)| match quantity {
@@ -147,7 +145,7 @@ impl<'a> Fit<'a> {
         monitor.step((status.len() - fitted.len()) as u64)?;
 
         let model = pilot::model(quantity, samples, Layout::new(design), &tested);
-        let parts: Vec<Vec<Gene>> = (fitted.par_chunks(GENES_PER_TASK))
+        let parts: Vec<Vec<Gene>> = (fitted.par_chunks(GENES_PER_TASK).with_max_len(1))
             .map(|genes| monitor.step(genes.len() as u64).map(|()| regress(&model, genes)))
             .collect::<Result<_, _>>()?;
         let mut genes = vec![Gene::default(); status.len()];

@@ -86,7 +86,7 @@ impl Evidence {
 /// The model of a cell type, from some of the `tested` genes.
 pub fn model<'a>(
     quantity: Quantity,
-    samples: Samples<'a>,
+    samples: &'a Samples<'a>,
     layout: Layout,
     tested: &[usize],
 ) -> Model<'a> {
@@ -98,7 +98,7 @@ pub fn model<'a>(
     let mut model = Model {
         quantity,
         offsets: match quantity {
-            Quantity::Mean => first_offsets(&samples, &genes),
+            Quantity::Mean => first_offsets(samples, &genes),
             Quantity::Dispersion => vec![0.0; layout.rows()],
         },
         best_genes: best,
@@ -161,10 +161,12 @@ fn gather(model: &Model, genes: &[usize]) -> Evidence {
         let counts = test.mean_square.if_above(CHANGED * test.residual.ratio, 0.0, 1.0);
         let ratio = fit.without_tested().ratio;
         let trust = 1.0 / ratio.max(1.0);
-        for (unit, residual) in fit.solver.residuals.iter().enumerate() {
-            let kept = residual.variance / residual.weight;
-            let square = residual.score.squared() / residual.variance.max(1e-50) * trust;
-            let share = counts * (fit.variance * residual.weight * model.noisiness[unit]).min(1.0);
+        let solver = &fit.solver;
+        for (unit, &weight) in solver.unit_weights().iter().enumerate() {
+            let variance = solver.variances[unit];
+            let kept = variance / weight;
+            let square = solver.residuals[unit].squared() / variance.max(1e-50) * trust;
+            let share = counts * (fit.variance * weight * model.noisiness[unit]).min(1.0);
             let surprise = square.min(MAX_SQUARE) - ratio * trust;
             evidence.noisiness[unit].add(kept * share * surprise, share.squared());
         }
@@ -191,7 +193,8 @@ fn update(model: &mut Model, mut evidence: Evidence) {
     let layout = &model.layout;
     let centres: Vec<f64> = evidence.effects.iter().map(|effects| mode(effects)).collect();
     for (row, offset) in model.offsets.iter_mut().enumerate() {
-        let shift = crate::linalg::dot(&layout.row(row)[layout.nuisance..], &centres);
+        let shift: f64 =
+            layout.x.row(row).skip(layout.nuisance).zip(&centres).map(|(x, c)| x * c).sum();
         // A sample with a handful of counts can start far off; the next round continues.
         *offset += evidence.offsets[row].length(1.0).clamp(-2.0, 2.0) + shift;
     }

@@ -9,8 +9,8 @@ use multiversion::multiversion;
 
 use super::layout::{Intercepts, Layout};
 use super::response::{Observed, Quantity, Samples};
-use super::solve::Solver;
-use crate::math::lanes::{LANES, Lanes};
+use super::solve::{Solver, Sums};
+use crate::math::lanes::{LANES, Lanes, Singles, one_at_a_time};
 
 /// Rounds of fitting the covariates and the between-donor variance before the test.
 const ROUNDS: usize = 2;
@@ -27,7 +27,7 @@ pub struct Model<'a> {
     /// What is regressed.
     pub quantity: Quantity,
     /// The data.
-    pub samples: Samples<'a>,
+    pub samples: &'a Samples<'a>,
     /// The design.
     pub layout: Layout,
     /// The tested genes with the most counts, from the most down.
@@ -91,6 +91,8 @@ pub struct Regression<'a> {
     pub variance: Lanes,
     /// Per sample, the log of the expected value, without the offset.
     predictors: Vec<Lanes>,
+    /// Per sample, one over its expected value.
+    inverses: Vec<Singles>,
     /// Per sample, its share of the sum of the size factors.
     shares: Vec<f64>,
     /// The log of that sum.
@@ -108,6 +110,7 @@ impl<'a> Regression<'a> {
             solver: Solver::new(&model.layout),
             variance: Lanes::ZERO,
             predictors: vec![Lanes::ZERO; rows],
+            inverses: vec![Singles::ZERO; rows],
             shares: model.offsets.iter().map(|offset| offset.exp() / total).collect(),
             log_total: total.ln(),
         }
@@ -121,7 +124,6 @@ impl<'a> Regression<'a> {
     /// Leaves in the solver the residuals of the model without the tested variable.
     #[inline(always)]
     pub fn without_tested(&mut self) -> Scatter {
-        self.solver.diagnose(self.model.layout.nuisance);
         residual_variance(self, self.model.layout.nuisance)
     }
 
@@ -150,14 +152,11 @@ fn test(fit: &mut Regression, genes: &[usize; LANES]) -> Test {
     }
 
     linearise(fit, 0.0);
-    fit.solver.diagnose(layout.columns);
     let residual = residual_variance(fit, layout.columns);
-    let (mut leverage, mut squares) = (Lanes::ZERO, Lanes::ZERO);
-    for (residual, &noisiness) in fit.solver.residuals.iter().zip(&model.noisiness) {
-        leverage += residual.influence.squared() * noisiness;
-    }
+    let (mut leverage, mut squares) = (fit.solver.influence(&model.noisiness), Lanes::ZERO);
     for score in &fit.solver.scores[layout.nuisance..] {
         squares += score.squared();
+        one_at_a_time();
     }
     // With random intercepts, a donor's samples average out part of the variance.
     let per_unit = layout.units as f64 / layout.rows() as f64;
@@ -209,23 +208,32 @@ fn estimate(fit: &mut Regression) -> (Lanes, Lanes) {
 }
 
 /// Solves the least-squares problem that approximates the model at the current predictors.
+///
+/// Each sample's weight and response are found in single precision, which is three times as fast and
+/// moves them by about a millionth. The sums over the samples are in double precision.
 #[multiversion(targets = "simd")]
 fn linearise(fit: &mut Regression, prior_count: f64) {
-    let Regression { model, observed, solver, variance, predictors, shares, .. } = fit;
+    let Regression { model, observed, solver, variance, predictors, inverses, shares, .. } = fit;
     let layout = &model.layout;
     if layout.intercepts == Intercepts::Random {
         for (donor, &noisiness) in solver.donor_variance.iter_mut().zip(&model.noisiness) {
             *donor = *variance * (noisiness * model.donor_share);
+            one_at_a_time();
         }
+    }
+    for ((inverse, &predictor), &offset) in
+        inverses.iter_mut().zip(&*predictors).zip(&model.offsets)
+    {
+        *inverse = (-observed.unit.mul_add(offset, predictor)).narrow().max(-40.0).min(40.0).exp();
+        one_at_a_time();
     }
     // Any bias from the curvature below matters in proportion to the root of the sample size,
     // and an outlier matters less, so the curvature fades at that rate.
-    let fade = (4.0 / (layout.units as f64).sqrt()).min(1.0);
-    for (row, &predictor) in predictors.iter().enumerate() {
-        let between = *variance * model.noisiness[layout.unit_of[row]];
+    let fade = (4.0 / (layout.units as f32).sqrt()).min(1.0);
+    let (variance, is_count) = (variance.narrow(), model.quantity == Quantity::Mean);
+    for (row, (&predictor, &inverse)) in predictors.iter().zip(&*inverses).enumerate() {
+        let between = variance * model.noisiness[layout.unit_of[row]] as f32;
         let beyond_poisson = observed.noise[row] + between;
-        let inverse = (-observed.unit.mul_add(model.offsets[row], predictor)).exp();
-        let is_count = model.quantity == Quantity::Mean;
         let total = if is_count { beyond_poisson + inverse } else { beyond_poisson };
         let weight = 1.0 / total;
         let curvature =
@@ -235,16 +243,18 @@ fn linearise(fit: &mut Regression, prior_count: f64) {
         // where it is nearly normal and an outlier has little pull. The transform lowers the mean
         // by about γ/2 times the variance, which is added back, so that noisier samples, such as
         // a group's with fewer cells, do not seem lower.
-        let error = (observed.values[row] + prior_count * shares[row]).mul_add(inverse, -1.0);
+        let error =
+            (observed.values[row] + (prior_count * shares[row]) as f32).mul_add(inverse, -1.0);
         let curvature = curvature.max(1e-6);
-        let (log, loss) = (curvature.mul_add(error, 1.0).max(0.02).ln(), curvature * total);
+        let (log, loss) = ((curvature * error).max(-0.98).ln_1p(), curvature * total);
         // ln(1 + γe) / γ + loss / (2 + loss), with one division.
         let softened = log.mul_add(2.0 + loss, loss * curvature) / (curvature * (2.0 + loss));
-        solver.response[row] = predictor + softened;
+        solver.response[row] = predictor + softened.wide();
         solver.weights[row] = match layout.intercepts {
-            Intercepts::Random => 1.0 / (total - between * model.donor_share),
-            _ => weight,
+            Intercepts::Random => (1.0 / (total - between * model.donor_share as f32)).wide(),
+            _ => weight.wide(),
         };
+        one_at_a_time();
     }
     solver.solve();
 }
@@ -254,6 +264,7 @@ fn linearise(fit: &mut Regression, prior_count: f64) {
 fn advance(fit: &mut Regression) {
     for (predictor, &fitted) in fit.predictors.iter_mut().zip(&fit.solver.fitted) {
         *predictor += (fitted - *predictor).max(-4.0).min(1.5);
+        one_at_a_time();
     }
 }
 
@@ -262,14 +273,9 @@ fn advance(fit: &mut Regression) {
 /// Scores weigh the units as the effect does. That makes the ratio insensitive to errors in the
 /// weights, and to samples with so few counts that their residuals are far from normal.
 #[inline(always)]
-fn residual_variance(fit: &Regression, columns: usize) -> Scatter {
+fn residual_variance(fit: &mut Regression, columns: usize) -> Scatter {
     let layout = &fit.model.layout;
-    let (mut squares, mut expected, mut unevenness) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-    for residual in &fit.solver.residuals {
-        squares += residual.score.squared();
-        expected += residual.variance;
-        unevenness += residual.variance.squared();
-    }
+    let Sums { squares, expected, unevenness } = fit.solver.diagnose(columns);
     let expected = expected.max(1e-50);
     let evenness = (expected.squared() / (unevenness * layout.replicated)).min(1.0);
     let freedom = (layout.freedom + (layout.columns - columns) as f64) * evenness;

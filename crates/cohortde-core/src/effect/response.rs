@@ -8,8 +8,9 @@ use std::cmp::Reverse;
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use crate::math::lanes::{LANES, Lanes};
+use crate::math::lanes::{LANES, Lanes, Singles, one_at_a_time};
 use crate::summary::Summary;
+use crate::summary::spread::Spread;
 
 /// The overdispersion that is assumed of a gene whose cells say nothing of it.
 const TYPICAL_OVERDISPERSION: f64 = 0.5;
@@ -61,6 +62,8 @@ pub struct Samples<'a> {
     pub rows: &'a [&'a Summary],
     /// Per row, Σd² / (Σd)² over the cells' depths: one over the effective number of cells.
     inverse_cells: Vec<f64>,
+    /// The cells of all rows.
+    cells: usize,
     /// Sums over the rows.
     pub totals: Totals,
 }
@@ -69,15 +72,15 @@ pub struct Samples<'a> {
 #[derive(Clone, Debug)]
 pub struct Observed {
     /// Per sample, the value.
-    pub values: Vec<Lanes>,
+    pub values: Vec<Singles>,
     /// Per sample, the value's sampling variance over its squared mean, without Poisson's part.
-    pub noise: Vec<Lanes>,
+    pub noise: Vec<Singles>,
     /// The change in the value's log per unit of change in the quantity's log.
     pub unit: Lanes,
     /// The quantity's pooled value, on the scale of `values`; for the mean, the total.
     pub pooled: Lanes,
-    /// Per sample, room for `Spread::excess`.
-    excess: Vec<Lanes>,
+    /// Per sample, room for its spreads.
+    spreads: Vec<[Spread; LANES]>,
 }
 
 impl<'a> Samples<'a> {
@@ -95,11 +98,13 @@ impl<'a> Samples<'a> {
             row.depths.iter().map(|depth| (depth / sum).powi(2)).sum()
         };
         let totals = Totals { counts, scale, overdispersion, signature };
-        Self { rows, inverse_cells: rows.iter().map(inverse_cells).collect(), totals }
+        let cells = rows.iter().map(|row| row.depths.len()).sum();
+        Self { rows, inverse_cells: rows.iter().map(inverse_cells).collect(), cells, totals }
     }
 
     /// Reads a batch of genes.
     pub fn load(&self, quantity: Quantity, genes: &[usize; LANES], into: &mut Observed) {
+        prefetch(self.rows, genes, quantity);
         match quantity {
             Quantity::Mean => load_counts(self, genes, into),
             Quantity::Dispersion => load_overdispersions(self, genes, into),
@@ -110,11 +115,11 @@ impl<'a> Samples<'a> {
 impl Observed {
     /// Room for one batch.
     pub fn new(rows: usize) -> Self {
-        let zeros = vec![Lanes::ZERO; rows];
+        let zeros = vec![Singles::ZERO; rows];
         Self {
             values: zeros.clone(),
-            noise: zeros.clone(),
-            excess: zeros,
+            noise: zeros,
+            spreads: vec![Default::default(); rows],
             unit: Lanes::ONE,
             pooled: Lanes::ONE,
         }
@@ -143,22 +148,52 @@ fn add_up(rows: &[&Summary], first: usize, sums: [&mut [f64]; 4]) {
     }
 }
 
-/// Copies the genes' counts into `values`. Copying has loops of its own, here and below, so that
-/// the reads from many samples can wait for memory together.
+/// Asks memory for a run of genes in every sample. Waiting for all at once takes a fraction of the
+/// time that waiting for each in turn does.
+fn prefetch(rows: &[&Summary], genes: &[usize; LANES], quantity: Quantity) {
+    let (mut sum, [first, middle, last]) = (0, [genes[0], genes[LANES / 2], genes[LANES - 1]]);
+    for Summary { counts, spread, .. } in rows {
+        sum ^= counts[first] ^ counts[last];
+        if quantity == Quantity::Dispersion && !spread.is_empty() {
+            sum ^= (spread[first].scale + spread[middle].scale + spread[last].scale).to_bits();
+        }
+    }
+    std::hint::black_box(sum);
+}
+
+/// Some genes' entries of a row.
 #[inline(always)]
-fn copy_counts(rows: &[&Summary], genes: &[usize; LANES], values: &mut [Lanes]) {
+fn pick<T: Copy + Default>(row: &[T], genes: &[usize; LANES], is_run: bool) -> [T; LANES] {
+    if let Some(&run) = row.get(genes[0]..).and_then(<[T]>::first_chunk).filter(|_| is_run) {
+        return run;
+    }
+    let mut picked = [T::default(); LANES];
+    for lane in 0..LANES {
+        picked[lane] = row.get(genes[lane]).copied().unwrap_or_default();
+    }
+    picked
+}
+
+fn is_run(genes: &[usize; LANES]) -> bool {
+    genes.iter().copied().eq(genes[0]..genes[0] + LANES)
+}
+
+#[inline(always)]
+fn copy_counts(rows: &[&Summary], genes: &[usize; LANES], values: &mut [Singles]) {
+    let is_run = is_run(genes);
     for (summary, values) in rows.iter().zip(values) {
-        let counts = &summary.counts[..];
-        values.0.iter_mut().zip(genes).for_each(|(value, &gene)| *value = counts[gene].into());
+        let counts = pick(&summary.counts, genes, is_run);
+        *values = Singles::from_fn(|lane| counts[lane] as f32);
     }
 }
 
 #[multiversion(targets = "simd")]
 fn load_counts(samples: &Samples, genes: &[usize; LANES], into: &mut Observed) {
-    let alpha = Lanes::from_fn(|lane| samples.totals.overdispersion[genes[lane]]);
+    let alpha = Lanes::from_fn(|lane| samples.totals.overdispersion[genes[lane]]).narrow();
     copy_counts(samples.rows, genes, &mut into.values);
     for (noise, &inverse_cells) in into.noise.iter_mut().zip(&samples.inverse_cells) {
-        *noise = alpha * inverse_cells;
+        *noise = alpha * inverse_cells as f32;
+        one_at_a_time();
     }
     into.unit = Lanes::ONE;
     into.pooled = Lanes::from_fn(|lane| samples.totals.counts[genes[lane]]).max(1.0);
@@ -168,26 +203,25 @@ fn load_counts(samples: &Samples, genes: &[usize; LANES], into: &mut Observed) {
 fn load_overdispersions(samples: &Samples, genes: &[usize; LANES], into: &mut Observed) {
     let alpha = Lanes::from_fn(|lane| samples.totals.overdispersion[genes[lane]]);
     // An estimate can be as low as about −1/(1 + μ) for a mean μ per cell, so that much is added.
-    let cells: usize = samples.rows.iter().map(|row| row.depths.len()).sum();
-    let mean = Lanes::from_fn(|lane| samples.totals.counts[genes[lane]]) / cells as f64;
+    let mean = Lanes::from_fn(|lane| samples.totals.counts[genes[lane]]) / samples.cells as f64;
     let shift = 1.0 / (1.0 + mean);
     into.pooled = alpha + shift;
     into.unit = alpha.max(LEAST_OVERDISPERSION) / (alpha.max(LEAST_OVERDISPERSION) + shift);
 
     copy_counts(samples.rows, genes, &mut into.values);
-    for ((summary, excess), scale) in samples.rows.iter().zip(&mut into.excess).zip(&mut into.noise)
-    {
-        for (lane, &gene) in genes.iter().enumerate() {
-            let spread = summary.spread.get(gene).copied().unwrap_or_default();
-            (excess.0[lane], scale.0[lane]) = (spread.excess.into(), spread.scale.into());
-        }
+    let is_run = is_run(genes);
+    for (summary, spreads) in samples.rows.iter().zip(&mut into.spreads) {
+        *spreads = pick(&summary.spread, genes, is_run);
     }
-    let common = 2.0 * (1.0 + alpha) / into.pooled.squared();
-    for (row, summary) in samples.rows.iter().enumerate() {
-        let (count, excess, scale) = (into.values[row].max(1.0), into.excess[row], into.noise[row]);
+    let common = (2.0 * (1.0 + alpha) / into.pooled.squared()).narrow();
+    let (alpha, shift) = (alpha.narrow(), shift.narrow());
+    for (row, (summary, spreads)) in samples.rows.iter().zip(&into.spreads).enumerate() {
+        let count = into.values[row].max(1.0);
+        let excess = Singles::from_fn(|lane| spreads[lane].excess);
+        let scale = Singles::from_fn(|lane| spreads[lane].scale);
         // Given the total T of n cells, the excess averages α · scale · (T−1)/T · n/(n+α). Without
         // these factors, a group with fewer or shallower cells would seem less dispersed.
-        let cells = summary.depths.len() as f64;
+        let cells = summary.depths.len() as f32;
         let usable = scale * (count - 1.0) / (count * alpha.mul_add(1.0 / cells, 1.0));
         let inverse = 1.0 / usable.max(1e-6);
         into.values[row] = shift + usable.if_above(1e-6, excess * inverse, alpha);
@@ -195,5 +229,6 @@ fn load_overdispersions(samples: &Samples, genes: &[usize; LANES], into: &mut Ob
         let typical = (scale * (cells - 1.0).max(1.0).recip()).sqrt().min(2.0);
         let mismatch = (alpha - 0.5).mul_add(typical, 1.0).max(0.01);
         into.noise[row] = common * mismatch.squared() * inverse;
+        one_at_a_time();
     }
 }

@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use super::layout::{Intercepts, Layout};
-use crate::math::lanes::{Lanes, one_at_a_time};
+use crate::math::lanes::{Lanes, add_multiple, dot_lanes, one_at_a_time};
 
 /// A donor's weighted means.
 #[derive(Clone, Debug)]
@@ -16,17 +16,15 @@ struct Donor {
     columns: Vec<Lanes>,
 }
 
-/// What a model leaves of one unit of replication.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Residual {
-    /// The inverse of the unit's variance.
-    pub weight: Lanes,
-    /// The weight times the residual.
-    pub score: Lanes,
-    /// The variance of `score`: the weight times one less the leverage.
-    pub variance: Lanes,
-    /// In the full model, the unit's coefficient in the estimate of the last column's effect.
-    pub influence: Lanes,
+/// Sums over the units of replication, of what a model leaves of each.
+#[derive(Clone, Copy, Debug)]
+pub struct Sums {
+    /// The squared scores.
+    pub squares: Lanes,
+    /// Their expectations.
+    pub expected: Lanes,
+    /// The squares of those.
+    pub unevenness: Lanes,
 }
 
 /// The normal equations of one design. Set the public inputs, call [`Self::solve`], then read.
@@ -47,9 +45,16 @@ pub struct Solver<'a> {
     pub coefficients: Vec<Lanes>,
     /// The fitted values of the last call to [`Self::predict`], without random intercepts.
     pub fitted: Vec<Lanes>,
-    /// Set by [`Self::diagnose`].
-    pub residuals: Vec<Residual>,
+    /// Per unit, after [`Self::diagnose`], its weight times its residual.
+    pub residuals: Vec<Lanes>,
+    /// Likewise, the variance of that: the weight times one less the leverage.
+    pub variances: Vec<Lanes>,
+    /// With random intercepts, the inverse of each donor's variance.
+    donor_weights: Vec<Lanes>,
     donors: Vec<Donor>,
+    /// Room for a number per sample, and for two square matrices.
+    work: Vec<Lanes>,
+    squares: [Vec<Lanes>; 2],
 }
 
 impl<'a> Solver<'a> {
@@ -71,7 +76,11 @@ impl<'a> Solver<'a> {
             scores: zeros(p),
             coefficients: zeros(p),
             fitted: zeros(layout.rows()),
-            residuals: vec![Residual::default(); layout.units],
+            residuals: zeros(layout.units),
+            variances: zeros(layout.units),
+            donor_weights: zeros(layout.donors.len()),
+            work: zeros(layout.rows()),
+            squares: [zeros(p * p), zeros(p * p)],
             donors: vec![donor; layout.donors.len()],
         }
     }
@@ -87,9 +96,30 @@ impl<'a> Solver<'a> {
     }
 
     /// Fits the model of the first `columns` columns, and finds each unit's residual.
-    pub fn diagnose(&mut self, columns: usize) {
+    pub fn diagnose(&mut self, columns: usize) -> Sums {
         predict(self, columns);
-        diagnose(self, columns);
+        diagnose(self, columns)
+    }
+
+    /// The inverse of each unit's variance.
+    #[inline(always)]
+    pub fn unit_weights(&self) -> &[Lanes] {
+        if self.layout.intercepts == Intercepts::Random {
+            &self.donor_weights
+        } else {
+            &self.weights
+        }
+    }
+
+    /// The sum of the units' squared coefficients in the last column's effect, each times its factor.
+    pub fn influence(&mut self, factors: &[f64]) -> Lanes {
+        influence(self, factors)
+    }
+
+    /// After [`Self::diagnose`] of the full model, the sum of the units' residuals with these
+    /// coefficients, and the variance of that sum.
+    pub fn contrast(&mut self, coefficients: &[Lanes]) -> (Lanes, Lanes) {
+        contrast(self, coefficients)
     }
 
     /// The standard error of a column's coefficient, given the earlier columns.
@@ -97,116 +127,56 @@ impl<'a> Solver<'a> {
     pub fn standard_error(&self, column: usize) -> Lanes {
         self.factor[column * self.layout.columns + column]
     }
-
-    /// A unit's first columns, less what a fixed intercept absorbs.
-    #[inline(always)]
-    fn columns_of(&self, unit: usize, into: &mut [Lanes]) {
-        let layout = self.layout;
-        match layout.intercepts {
-            Intercepts::Common => {
-                for (entry, &x) in into.iter_mut().zip(layout.row(unit)) {
-                    *entry = x.into();
-                }
-            }
-            Intercepts::Fixed => {
-                let means = &self.donors[layout.donor_of[unit]].columns;
-                for ((entry, &x), &mean) in into.iter_mut().zip(layout.row(unit)).zip(means) {
-                    *entry = x - mean;
-                }
-            }
-            Intercepts::Random => into.copy_from_slice(&self.donors[unit].columns[..into.len()]),
-        }
-    }
-
-    /// After [`Self::diagnose`] of the full model, the sum of the units' scores with these coefficients, and the
-    /// variance of that sum.
-    #[inline(always)]
-    pub fn contrast(&self, coefficients: &[Lanes]) -> (Lanes, Lanes) {
-        let p = self.layout.columns;
-        let (mut sum, mut variance) = (Lanes::ZERO, Lanes::ZERO);
-        let (mut columns, mut along) = (vec![Lanes::ZERO; p], vec![Lanes::ZERO; p]);
-        for (unit, (residual, &coefficient)) in self.residuals.iter().zip(coefficients).enumerate()
-        {
-            let weighted = residual.weight * coefficient;
-            sum = residual.score.mul_add(coefficient, sum);
-            variance = weighted.mul_add(coefficient, variance);
-            self.columns_of(unit, &mut columns);
-            for (along, &column) in along.iter_mut().zip(&columns) {
-                *along = weighted.mul_add(column, *along);
-            }
-        }
-        whiten(&self.factor, p, &mut along);
-        for along in along {
-            variance -= along.squared();
-        }
-        if self.layout.intercepts == Intercepts::Fixed {
-            for (rows, donor) in self.layout.donors.iter().zip(&self.donors) {
-                let mut along = Lanes::ZERO;
-                for &row in rows {
-                    along += self.weights[row] * coefficients[row];
-                }
-                variance -= along.squared() * donor.inverse;
-            }
-        }
-        (sum, variance)
-    }
 }
 
 #[multiversion(targets = "simd")]
 fn solve(solver: &mut Solver) {
-    let Solver { layout, response, weights, factor, scores, donors, donor_variance, .. } = solver;
+    let Solver { layout, response, weights, factor, scores, donors, work, .. } = solver;
     let p = layout.columns;
-    factor.fill(Lanes::ZERO);
-    scores.fill(Lanes::ZERO);
-    for (row, (&weight, &response)) in weights.iter().zip(response.iter()).enumerate() {
-        let x = layout.row(row);
-        for a in 0..p {
-            let weighted = weight * x[a];
-            scores[a] = weighted.mul_add(response, scores[a]);
-            for (entry, &x) in factor[a * p..][..=a].iter_mut().zip(x) {
-                *entry = weighted.mul_add(x, *entry);
-                one_at_a_time();
-            }
-        }
+    for ((work, &weight), &response) in work.iter_mut().zip(&*weights).zip(&*response) {
+        *work = weight * response;
+        one_at_a_time();
     }
+    layout.x.cross(weights, factor);
+    layout.x.transposed_times(work, scores);
 
     // Eliminating an intercept takes its donor's means out of the sums of products.
-    for ((rows, donor), &variance) in layout.donors.iter().zip(donors).zip(donor_variance.iter()) {
+    for (at, (rows, donor)) in layout.donors.iter().zip(donors).enumerate() {
         (donor.weight, donor.response) = (Lanes::ZERO, Lanes::ZERO);
         donor.columns.fill(Lanes::ZERO);
         for &row in rows {
             donor.weight += weights[row];
+            one_at_a_time();
         }
         let inverse = 1.0 / donor.weight;
         donor.inverse = inverse;
         for &row in rows {
             let share = weights[row] * inverse;
             donor.response += share * response[row];
-            for (mean, &x) in donor.columns.iter_mut().zip(layout.row(row)) {
+            for (mean, x) in donor.columns.iter_mut().zip(layout.x.row(row)) {
                 *mean += share * x;
+                one_at_a_time();
             }
         }
         let absorbed = match layout.intercepts {
-            Intercepts::Random => donor.weight * variance / (variance + inverse),
+            Intercepts::Random => {
+                let variance = solver.donor_variance[at];
+                solver.donor_weights[at] = 1.0 / (variance + inverse);
+                donor.weight * variance * solver.donor_weights[at]
+            }
             _ => donor.weight,
         };
         for a in 0..p {
             let weighted = absorbed * donor.columns[a];
             scores[a] -= weighted * donor.response;
-            for (entry, &mean) in factor[a * p..][..=a].iter_mut().zip(&donor.columns) {
-                *entry -= weighted * mean;
-                one_at_a_time();
-            }
+            add_multiple(&mut factor[a * p..][..=a], -weighted, &donor.columns);
         }
     }
 
     for a in 0..p {
         for b in 0..=a {
             let whole = factor[a * p + b];
-            let mut rest = whole;
-            for k in 0..b {
-                rest -= factor[a * p + k] * factor[b * p + k];
-            }
+            let rest = whole - dot_lanes(&factor[a * p..][..b], &factor[b * p..][..b]);
             factor[a * p + b] = match a == b {
                 // Very uneven weights can leave a column nothing but rounding error.
                 true => 1.0 / rest.max(whole * 1e-12).max(1e-100).sqrt(),
@@ -221,79 +191,145 @@ fn solve(solver: &mut Solver) {
 #[inline(always)]
 fn whiten(factor: &[Lanes], p: usize, vector: &mut [Lanes]) {
     for a in 0..vector.len() {
-        let (row, mut rest) = (&factor[a * p..][..=a], vector[a]);
-        for (&entry, &earlier) in row.iter().zip(&vector[..a]) {
-            rest = (-entry).mul_add(earlier, rest);
-        }
-        vector[a] = rest * row[a];
+        let row = &factor[a * p..][..=a];
+        vector[a] = (vector[a] - dot_lanes(row, &vector[..a])) * row[a];
     }
 }
 
-/// The donor's mean response less its mean prediction.
+/// Solves in place with the transpose of that triangle.
 #[inline(always)]
-fn intercept(donor: &Donor, coefficients: &[Lanes]) -> Lanes {
-    let mut rest = donor.response;
-    for (&mean, &coefficient) in donor.columns.iter().zip(coefficients) {
-        rest -= mean * coefficient;
+fn substitute_back(factor: &[Lanes], p: usize, vector: &mut [Lanes]) {
+    for a in (0..vector.len()).rev() {
+        let (row, solved) = (&factor[a * p..][..=a], vector[a] * factor[a * p + a]);
+        vector[a] = solved;
+        add_multiple(&mut vector[..a], -solved, row);
     }
-    rest
 }
 
 #[multiversion(targets = "simd")]
 fn predict(solver: &mut Solver, columns: usize) {
     let Solver { layout, factor, scores, coefficients, fitted, donors, .. } = solver;
-    let (p, coefficients) = (layout.columns, &mut coefficients[..columns]);
-    for a in (0..columns).rev() {
-        let mut rest = scores[a];
-        for b in a + 1..columns {
-            rest -= factor[b * p + a] * coefficients[b];
-        }
-        coefficients[a] = rest * factor[a * p + a];
-    }
-    for (row, fitted) in fitted.iter_mut().enumerate() {
-        let mut sum = Lanes::ZERO;
-        for (&coefficient, &x) in coefficients.iter().zip(layout.row(row)) {
-            sum = coefficient.mul_add(x, sum);
-        }
-        *fitted = sum;
-    }
+    let coefficients = &mut coefficients[..columns];
+    coefficients.copy_from_slice(&scores[..columns]);
+    substitute_back(factor, layout.columns, coefficients);
+    layout.x.times(coefficients, fitted);
     if layout.intercepts == Intercepts::Fixed {
         for (rows, donor) in layout.donors.iter().zip(donors) {
-            let intercept = intercept(donor, coefficients);
+            let intercept = donor.response - dot_lanes(coefficients, &donor.columns);
             for &row in rows {
                 fitted[row] += intercept;
+                one_at_a_time();
             }
         }
     }
 }
 
-#[multiversion(targets = "simd")]
-fn diagnose(solver: &mut Solver, fitted_columns: usize) {
-    let (layout, p) = (solver.layout, solver.layout.columns);
-    let mut columns = vec![Lanes::ZERO; p];
-    for unit in 0..layout.units {
-        let (weight, residual, mut leverage) = match layout.intercepts {
-            Intercepts::Random => {
-                let donor = &solver.donors[unit];
-                let weight = donor.weight / donor.weight.mul_add(solver.donor_variance[unit], 1.0);
-                (weight, intercept(donor, &solver.coefficients[..fitted_columns]), Lanes::ZERO)
-            }
-            _ => {
-                let donor = layout.donor_of.get(unit).map(|&donor| &solver.donors[donor]);
-                let absorbed = if let Some(donor) = donor { donor.inverse } else { Lanes::ZERO };
-                (solver.weights[unit], solver.response[unit] - solver.fitted[unit], absorbed)
-            }
-        };
-        solver.columns_of(unit, &mut columns[..fitted_columns]);
-        whiten(&solver.factor, p, &mut columns[..fitted_columns]);
-        for &column in &columns[..fitted_columns] {
-            leverage = column.mul_add(column, leverage);
+/// Sets `variances` to each unit's leverage over its weight, in the model of the first `columns`.
+#[inline(always)]
+fn leverages(solver: &mut Solver, columns: usize) {
+    let Solver { layout, factor, variances, donors, squares: [inverse, vector], .. } = solver;
+    let (p, vector) = (layout.columns, &mut vector[..columns]);
+    if layout.intercepts == Intercepts::Common {
+        for a in 0..columns {
+            let row = &mut inverse[a * p..][..columns];
+            row.fill(Lanes::ZERO);
+            row[a] = Lanes::ONE;
+            whiten(&factor[a * (p + 1)..], p, &mut row[a..]);
+            substitute_back(factor, p, row);
         }
-        solver.residuals[unit] = Residual {
-            weight,
-            score: weight * residual,
-            variance: (weight * (-weight).mul_add(leverage, 1.0)).max(0.0),
-            influence: weight * columns[p - 1] * solver.factor[p * p - 1],
-        };
+        return layout.x.forms(inverse, columns, variances);
     }
+    for (unit, variance) in variances.iter_mut().enumerate() {
+        let mut absorbed = Lanes::ZERO;
+        if layout.intercepts == Intercepts::Fixed {
+            let donor = &donors[layout.donor_of[unit]];
+            for ((entry, x), &mean) in vector.iter_mut().zip(layout.x.row(unit)).zip(&donor.columns)
+            {
+                *entry = x - mean;
+                one_at_a_time();
+            }
+            absorbed = donor.inverse;
+        } else {
+            vector.copy_from_slice(&donors[unit].columns[..columns]);
+        }
+        whiten(factor, p, vector);
+        *variance = absorbed + dot_lanes(vector, vector);
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn diagnose(solver: &mut Solver, columns: usize) -> Sums {
+    leverages(solver, columns);
+    let [mut squares, mut expected, mut unevenness] = [Lanes::ZERO; 3];
+    let is_random = solver.layout.intercepts == Intercepts::Random;
+    for unit in 0..solver.layout.units {
+        let residual = if is_random {
+            let donor = &solver.donors[unit];
+            donor.response - dot_lanes(&solver.coefficients[..columns], &donor.columns)
+        } else {
+            solver.response[unit] - solver.fitted[unit]
+        };
+        let weight = solver.unit_weights()[unit];
+        let variance = (weight * (-weight).mul_add(solver.variances[unit], 1.0)).max(0.0);
+        (solver.residuals[unit], solver.variances[unit]) = (weight * residual, variance);
+        squares += (weight * residual).squared();
+        expected += variance;
+        unevenness += variance.squared();
+        one_at_a_time();
+    }
+    Sums { squares, expected, unevenness }
+}
+
+#[multiversion(targets = "simd")]
+fn influence(solver: &mut Solver, factors: &[f64]) -> Lanes {
+    let Solver { layout, factor, donors, work, squares: [last, _], .. } = solver;
+    // The last row of the information's inverse.
+    let (p, last) = (layout.columns, &mut last[..layout.columns]);
+    last.fill(Lanes::ZERO);
+    last[p - 1] = factor[p * p - 1];
+    substitute_back(factor, p, last);
+    layout.x.times(last, work);
+    for (at, (rows, donor)) in layout.donors.iter().zip(&*donors).enumerate() {
+        let mean = dot_lanes(last, &donor.columns);
+        match layout.intercepts {
+            Intercepts::Random => work[at] = mean,
+            _ => rows.iter().for_each(|&row| work[row] -= mean),
+        }
+    }
+    let mut sum = Lanes::ZERO;
+    for ((&weight, &along), &factor) in solver.unit_weights().iter().zip(&solver.work).zip(factors)
+    {
+        sum = (weight * along).squared().mul_add(factor, sum);
+        one_at_a_time();
+    }
+    sum
+}
+
+#[multiversion(targets = "simd")]
+fn contrast(solver: &mut Solver, coefficients: &[Lanes]) -> (Lanes, Lanes) {
+    for (unit, &coefficient) in coefficients.iter().enumerate() {
+        solver.work[unit] = solver.unit_weights()[unit] * coefficient;
+        one_at_a_time();
+    }
+    let Solver { layout, factor, donors, work, residuals, squares: [along, _], .. } = solver;
+    let (along, mut variance) = (&mut along[..layout.columns], dot_lanes(work, coefficients));
+    match layout.intercepts {
+        Intercepts::Random => along.fill(Lanes::ZERO),
+        _ => layout.x.transposed_times(work, along),
+    }
+    for (at, (rows, donor)) in layout.donors.iter().zip(&*donors).enumerate() {
+        if layout.intercepts == Intercepts::Random {
+            add_multiple(along, work[at], &donor.columns);
+            continue;
+        }
+        let mut own = Lanes::ZERO;
+        for &row in rows {
+            own += work[row];
+            one_at_a_time();
+        }
+        add_multiple(along, -own, &donor.columns);
+        variance -= own.squared() * donor.inverse;
+    }
+    whiten(factor, layout.columns, along);
+    (dot_lanes(residuals, coefficients), variance - dot_lanes(along, along))
 }

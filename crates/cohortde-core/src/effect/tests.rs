@@ -17,6 +17,7 @@ use crate::testing::share_below;
 fn small_design(intercepts: Intercepts) -> Design {
     let donors = vec![0, 0, 1, 1, 1, 2, 3, 3, 4, 4, 5, 5];
     let covariate: Vec<f64> = (0..12).map(|row| f64::from(row * row % 7)).collect();
+    let rare: Vec<f64> = (0..12).map(|row| f64::from(row == 2 || row == 7)).collect();
     let within: Vec<f64> = (0..12).map(|row| f64::from(row % 2)).collect();
     let between: Vec<f64> = donors.iter().map(|&donor| (donor % 2) as f64).collect();
     let (tested, donors) = match intercepts {
@@ -24,7 +25,7 @@ fn small_design(intercepts: Intercepts) -> Design {
         Intercepts::Fixed => (within, Donors::Within(donors)),
         Intercepts::Random => (between, Donors::Between(donors)),
     };
-    Design { donors, ..Design::simple(&[covariate], &tested) }
+    Design { donors, ..Design::simple(&[rare, covariate], &tested) }
 }
 
 #[test]
@@ -61,13 +62,21 @@ fn the_solver_matches_least_squares_with_a_column_per_donor() {
         let effect = dot(&tested, &whiten(&response)) / information;
         assert!((solver.coefficients[last].0[0] - effect).abs() < 1e-10, "{intercepts:?}");
         assert!((solver.standard_error(last).0[0] - information.sqrt().recip()).abs() < 1e-10);
+        // A unit's coefficient is how far the effect moves when all its responses rise by 1.
+        let mut moves = vec![0.0; layout.units];
+        for row in 0..n {
+            moves[layout.unit_of[row]] += tested[row] * weights[row].sqrt() / information;
+        }
+        let factors: Vec<f64> = moves.iter().map(|_| random.random()).collect();
+        let squares: Vec<f64> = moves.iter().map(|moved| moved * moved).collect();
+        assert!((solver.influence(&factors)[0] - dot(&squares, &factors)).abs() < 1e-10);
 
         if intercepts != Intercepts::Random {
-            let kept = solver.residuals.iter().map(|unit| (unit.variance / unit.weight).0[0]);
+            let kept = solver.variances.iter().zip(&weights).map(|(variance, w)| variance[0] / w);
             assert!((kept.sum::<f64>() - layout.freedom).abs() < 1e-9);
             let mut one = vec![Lanes::ZERO; n];
             one[3] = Lanes::ONE;
-            let variance = solver.contrast(&one).1 - solver.residuals[3].variance;
+            let variance = solver.contrast(&one).1 - solver.variances[3];
             assert!(variance.0[0].abs() < 1e-10);
         }
     }
@@ -95,7 +104,7 @@ fn both_tests_hold_their_level_when_one_group_has_fewer_cells() {
     let (summaries, design) = unchanged(2000, 0.3);
     let rows: Vec<&Summary> = summaries.iter().collect();
     for quantity in [Quantity::Mean, Quantity::Dispersion] {
-        let effects = Fit::new(quantity, &rows, &design, &Silent).unwrap().effects;
+        let effects = Fit::new(quantity, &Samples::new(&rows), &design, &Silent).unwrap().effects;
         let size = share_below(&effects.pvalue, 0.05);
         assert!((0.03..0.065).contains(&size), "{quantity:?}: {size}");
         assert!(share_below(&effects.padj, 0.05) < 0.002);

@@ -226,7 +226,7 @@ impl Hypothesis {
             };
             // A listing is in no random order, so a gene must see all of it.
             let may_stop = listing.is_none();
-            open.par_chunks_mut(GENES_PER_TASK).try_for_each(|genes| {
+            open.par_chunks_mut(GENES_PER_TASK).with_max_len(1).try_for_each(|genes| {
                 for draws in &held {
                     genes.iter_mut().for_each(|gene| gene.add(draws, may_stop));
                 }

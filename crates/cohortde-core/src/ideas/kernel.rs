@@ -8,7 +8,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use multiversion::multiversion;
 
 use super::jacobi::{Batch, Eigen};
-use crate::math::lanes::dot_singles;
+use crate::math::lanes::{Singles, dot_singles, one_at_a_time};
 
 /// The columns of L come in panels of this many.
 pub const PANEL: usize = 4;
@@ -126,9 +126,8 @@ pub fn products(a: &[f32], b: &[f32], n: usize) -> Vec<f32> {
 fn combination(basis: &[f32], which: (&Eigen, usize, usize)) -> Vec<f32> {
     let (eigen, lane, row) = which;
     let mut sum = vec![0.0; basis.len() / RANK];
-    for (weight, vector) in eigen.vector(lane, row).zip(basis.chunks_exact(sum.len())) {
-        sum.iter_mut().zip(vector).for_each(|(sum, entry)| *sum += weight * entry);
-    }
+    let factors: Vec<f32> = eigen.vector(lane, row).map(|weight| -weight).collect();
+    subtract(&mut sum, basis, &factors);
     sum
 }
 
@@ -158,13 +157,38 @@ fn orthonormalise(vectors: &mut [f32], n: usize) {
         let vector = &mut rest[..n];
         // The second round removes what rounding left of the first, unless that was everything.
         for least in [1e-15, 0.5] {
-            for unit in done.chunks_exact(n) {
-                let along = dot_singles(unit, vector);
-                vector.iter_mut().zip(unit).for_each(|(entry, unit)| *entry -= along * unit);
+            let mut parts = [0.0; RANK];
+            for (part, unit) in parts.iter_mut().zip(done.chunks_exact(n)) {
+                *part = dot_singles(unit, vector);
             }
+            subtract(vector, done, &parts);
             let norm = dot_singles(vector, vector).sqrt();
             let scale = if norm > least { norm.recip() } else { 0.0 };
             vector.iter_mut().for_each(|entry| *entry *= scale);
+        }
+    }
+}
+
+/// Takes from `vector` each of `others`, which lie end to end, times its factor.
+#[inline(always)]
+fn subtract(vector: &mut [f32], others: &[f32], factors: &[f32]) {
+    const RUN: usize = 4 * Singles::WIDTH;
+    let n = vector.len();
+    let (runs, rest) = vector.as_chunks_mut::<RUN>();
+    for (at, run) in runs.iter_mut().enumerate() {
+        let mut left = *run;
+        for (other, &factor) in others.chunks_exact(n).zip(factors) {
+            let other = &other[at * RUN..][..RUN];
+            for k in 0..RUN {
+                left[k] = other[k].mul_add(-factor, left[k]);
+            }
+            one_at_a_time();
+        }
+        *run = left;
+    }
+    for (other, &factor) in others.chunks_exact(n).zip(factors) {
+        for (entry, other) in rest.iter_mut().zip(&other[n / RUN * RUN..]) {
+            *entry = other.mul_add(-factor, *entry);
         }
     }
 }

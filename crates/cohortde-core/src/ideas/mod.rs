@@ -142,7 +142,7 @@ pub fn compare(
             let begun: Vec<_> = hypotheses.iter().map(|test| test.begin(&kernels)).collect();
             monitor.step(group.len() as u64).map(|()| (begun, kept))
         };
-        let firsts = (start..end).into_par_iter().step_by(Singles::WIDTH);
+        let firsts = (start..end).into_par_iter().step_by(Singles::WIDTH).with_max_len(1);
         let mut groups = firsts.map(begin).collect::<Result<Vec<_>, _>>()?;
         for (at, hypothesis) in hypotheses.iter().enumerate() {
             let begun = groups.iter_mut().flat_map(|group| std::mem::take(&mut group.0[at]));

@@ -4,7 +4,7 @@ use multiversion::multiversion;
 
 use crate::cells::Patch;
 use crate::linalg::dot;
-use crate::math::lanes::{Singles, dot_singles};
+use crate::math::lanes::{Singles, dot_singles, one_at_a_time};
 use crate::nb::Adjustment;
 
 /// Per gene, log10(y + 0.5) of each of a sample's cells, moved by least squares to what it would
@@ -123,7 +123,8 @@ pub fn wasserstein(a: &[Singles], b: &[Singles]) -> Singles {
         let first = left.min(short.len());
         let rest = short.len() - first;
         let next = short[(at + 1).min(short.len() - 1)];
-        sum += (value - short[at]).abs() * first as f32 + (value - next).abs() * rest as f32;
+        sum += (value - short[at]).abs().mul_add(first as f32, (value - next).abs() * rest as f32);
+        one_at_a_time();
         let moves = left <= short.len();
         at += usize::from(moves);
         left = left + usize::from(moves) * long.len() - short.len();

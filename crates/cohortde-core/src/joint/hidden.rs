@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::effect::regression::Regression;
 use crate::effect::{Fit, GENES_PER_TASK};
 use crate::linalg::{Span, dot};
-use crate::math::lanes::{LANES, Lanes, batch};
+use crate::math::lanes::{LANES, Lanes, add_multiple, batch, dot_lanes};
 use crate::math::order::evenly;
 use crate::math::tail::student_two_sided;
 use crate::random::stream;
@@ -104,19 +104,10 @@ fn standardise(fit: &Fit, genes: &[usize]) -> Vec<Standardised> {
             gene.map_or(0.0, |gene| gene.prior.given(gene.estimate).scale.sqrt().recip())
         });
         let scale = inverse * test.per_score();
-        let residuals = regression.solver.residuals.iter().map(|unit| unit.score * scale).collect();
+        let residuals = regression.solver.residuals.iter().map(|&unit| unit * scale).collect();
         Standardised { residuals, effect: test.effect * inverse }
     };
     genes.chunks(LANES).map(standardise).collect()
-}
-
-#[inline(always)]
-fn along(residuals: &[Lanes], factor: &[f64]) -> Lanes {
-    let mut sum = Lanes::ZERO;
-    for (&residual, &value) in residuals.iter().zip(factor) {
-        sum = residual.mul_add(value, sum);
-    }
-    sum
 }
 
 /// The units' sums of products over these genes, times each factor.
@@ -126,10 +117,7 @@ fn multiply(batches: &[Standardised], factors: &[Vec<f64>]) -> Vec<Vec<f64>> {
     for factor in factors {
         let mut sums = vec![Lanes::ZERO; factor.len()];
         for batch in batches {
-            let loading = along(&batch.residuals, factor);
-            for (sum, &residual) in sums.iter_mut().zip(&batch.residuals) {
-                *sum = residual.mul_add(loading, *sum);
-            }
+            add_multiple(&mut sums, dot_lanes(&batch.residuals, factor), &batch.residuals);
         }
         products.push(sums.into_iter().map(Lanes::sum).collect());
     }
@@ -142,10 +130,8 @@ fn multiply(batches: &[Standardised], factors: &[Vec<f64>]) -> Vec<Vec<f64>> {
 fn alignment(tasks: &[Vec<Standardised>], factor: &[f64]) -> f64 {
     let (mut product, mut square) = (Lanes::ZERO, Lanes::ZERO);
     for batch in tasks.iter().flatten() {
-        let (loading, mut total) = (along(&batch.residuals, factor), Lanes::ZERO);
-        for &residual in &batch.residuals {
-            total = residual.mul_add(residual, total);
-        }
+        let loading = dot_lanes(&batch.residuals, factor);
+        let total = dot_lanes(&batch.residuals, &batch.residuals);
         let weight = (loading.squared() / total.max(1e-100)).squared();
         product += weight * loading * batch.effect;
         square += weight * loading.squared();

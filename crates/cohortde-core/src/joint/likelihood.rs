@@ -7,7 +7,7 @@
 use multiversion::multiversion;
 
 use super::grid::{Batch, Leaf};
-use crate::math::lanes::Lanes;
+use crate::math::lanes::{Lanes, add_multiple, one_at_a_time};
 use crate::tree::Tree;
 
 /// The relative error of a loading. Were loadings taken as exact, a large u would seem to differ
@@ -153,6 +153,7 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
         {
             *density = Density::new(leaf, mean, (spread * spread).into());
             *opposite = Density { gap: density.gap + 2.0 * mean * density.per_unit, ..*density };
+            one_at_a_time();
         }
         let mut total = Lanes::ZERO;
         for (off, &(u, weight)) in off.chunks_exact(nodes).zip(grid) {
@@ -174,9 +175,7 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
             if detail >= Detail::Nodes {
                 tree.downward(&changes.nodes, off, &mut on, likelihood * component.weight);
             }
-            for (sum, &on) in evidence.nodes.iter_mut().zip(&on) {
-                *sum += on;
-            }
+            add_multiple(&mut evidence.nodes, Lanes::ONE, &on);
             for ((sums, &on), &(_, share)) in sums.iter_mut().zip(&on).zip(&opposites) {
                 if either_sign {
                     add_powers(&mut sums[0], on * (1.0 - share), u);
@@ -202,6 +201,7 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
     let moments = effects.flat_map(|of| [&mut of.mean, &mut of.square, &mut of.positive]);
     for value in moments.chain(&mut evidence.nodes) {
         *value *= inverse;
+        one_at_a_time();
     }
     evidence
 }

@@ -21,7 +21,7 @@ mod width;
 use rayon::prelude::*;
 
 use crate::design::Design;
-use crate::effect::{Effects, Fit, Quantity, rank};
+use crate::effect::{Effects, Fit, Quantity, Samples, rank};
 use crate::math::tail::normal_score;
 use crate::monitor::{Cancelled, Monitor};
 use crate::random::stream;
@@ -113,8 +113,10 @@ pub fn test(
     let cell_types: Vec<&CellType> = leaves.iter().flatten().collect();
     let genes = cell_types.first().and_then(|of| of.rows.first()).map_or(0, |row| row.counts.len());
     monitor.begin("Testing each cell type", (2 * cell_types.len() * genes) as u64);
+    let samples: Vec<_> = cell_types.par_iter().map(|of| Samples::new(&of.rows)).collect();
     let fit = |quantity: Quantity| -> Result<Vec<Fit>, Cancelled> {
-        cell_types.par_iter().map(|of| Fit::new(quantity, &of.rows, of.design, monitor)).collect()
+        let each = (&cell_types, &samples).into_par_iter().with_max_len(1);
+        each.map(|(of, samples)| Fit::new(quantity, samples, of.design, monitor)).collect()
     };
     let (means, dispersions) = rayon::join(|| fit(Quantity::Mean), || fit(Quantity::Dispersion));
     let (means, dispersions) = (means?, dispersions?);
@@ -193,7 +195,7 @@ impl Plan {
         monitor: &dyn Monitor,
     ) -> Result<(Vec<Estimates>, Noise), Cancelled> {
         let correlation = correlation::estimate(fits, &self.units, &self.genes);
-        let hidden: Vec<_> = fits.par_iter().map(hidden::estimate).collect();
+        let hidden: Vec<_> = fits.par_iter().with_max_len(1).map(hidden::estimate).collect();
         let relabellings = (NULL_GENES / self.genes.len().max(1)).clamp(1, MAX_RELABELLINGS);
         let (units, loadings) = (&self.units, &correlation.loadings);
         let source =

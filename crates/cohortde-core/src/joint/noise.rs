@@ -98,7 +98,7 @@ pub fn estimate(
 ) -> Result<Noise, Cancelled> {
     let types = source.fits.len();
     // By task, then by labelling.
-    let mut tasks: Vec<Vec<Drafts>> = (genes.par_chunks(GENES_PER_TASK))
+    let mut tasks: Vec<Vec<Drafts>> = (genes.par_chunks(GENES_PER_TASK).with_max_len(1))
         .map(|genes| monitor.step((genes.len() * types) as u64).map(|()| measure(source, genes)))
         .collect::<Result<_, _>>()?;
     let priors = Priors::fit(&tasks, types);

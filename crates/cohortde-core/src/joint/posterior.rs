@@ -72,7 +72,8 @@ impl Model<'_> {
             });
             monitor.step(genes.len() as u64).map(|()| self.combine(&evidence, shape, genes.len()))
         };
-        let parts: Vec<Posteriors> = genes.par_chunks(LANES).map(part).collect::<Result<_, _>>()?;
+        let parts: Vec<Posteriors> =
+            genes.par_chunks(LANES).with_max_len(8).map(part).collect::<Result<_, _>>()?;
         Ok(Posteriors {
             log_odds: parts.iter().flat_map(|part| &part.log_odds).copied().collect(),
             rows: parts.iter().flat_map(|part| &part.rows).copied().collect(),

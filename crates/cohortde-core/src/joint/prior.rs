@@ -7,7 +7,7 @@ use super::grid::{Batch, prepare};
 use super::likelihood::{Changes, Detail, Evidence, weigh};
 use super::noise::Estimates;
 use super::start::{choose, components, first_nodes};
-use crate::math::lanes::{LANES, Lanes, batch};
+use crate::math::lanes::{LANES, Lanes, add_multiple, batch, dot_lanes, one_at_a_time};
 use crate::monitor::{Cancelled, Monitor};
 use crate::tree::Tree;
 
@@ -73,7 +73,7 @@ pub fn learn(
         let weigh = |of: &[Batch; 2]| {
             [0, 1].map(|at| weigh(&of[at], tree, &prior.changes[at], Detail::Nodes))
         };
-        let evidence: Vec<[Evidence; 2]> = batches.par_iter().map(weigh).collect();
+        let evidence: Vec<[Evidence; 2]> = batches.par_iter().with_max_len(4).map(weigh).collect();
         let mut counts = Counts::default();
         for _ in 0..INNER_ROUNDS {
             let parts: Vec<Counts> = (evidence.par_chunks(24).zip(weights.par_chunks(24)))
@@ -152,35 +152,30 @@ impl Counts {
 #[multiversion(targets = "simd")]
 fn count(prior: &Prior, evidence: &[[Evidence; 2]], weights: &[Lanes]) -> Counts {
     let mut roots = [Lanes::ZERO; 4];
+    let shares =
+        prior.changes.each_ref().map(|of| Vec::from_iter(of.components.iter().map(|c| c.weight)));
     let mut components = prior.changes.each_ref().map(|of| vec![Lanes::ZERO; of.components.len()]);
     let mut nodes = prior.changes.each_ref().map(|of| vec![Lanes::ZERO; of.nodes.len() + 1]);
     for (evidence, &weight) in evidence.iter().zip(weights) {
-        let mut on = [Lanes::ZERO; 2];
-        for at in 0..2 {
-            for (of, &likelihood) in
-                prior.changes[at].components.iter().zip(&evidence[at].components)
-            {
-                on[at] = likelihood.mul_add(of.weight, on[at]);
-            }
-        }
-        let [[a, b], [c, d]] = prior.posterior([evidence[0].off, on[0]], [evidence[1].off, on[1]]);
+        let [mean, dispersion] = evidence;
+        let on = [
+            dot_lanes(&mean.components, &shares[0]),
+            dot_lanes(&dispersion.components, &shares[1]),
+        ];
+        let [[a, b], [c, d]] = prior.posterior([mean.off, on[0]], [dispersion.off, on[1]]);
         for (sum, state) in roots.iter_mut().zip([a, b, c, d]) {
             *sum += weight * state;
+            one_at_a_time();
         }
         for (at, changed) in [weight * (c + d), weight * (b + d)].into_iter().enumerate() {
             let per_likelihood = changed / on[at].max(1e-300);
-            for (sum, &likelihood) in components[at].iter_mut().zip(&evidence[at].components) {
-                *sum = likelihood.mul_add(per_likelihood, *sum);
-            }
-            for (sum, &probability) in nodes[at].iter_mut().zip(&evidence[at].nodes) {
-                *sum = probability.mul_add(changed, *sum);
-            }
+            add_multiple(&mut components[at], per_likelihood, &evidence[at].components);
+            add_multiple(&mut nodes[at], changed, &evidence[at].nodes);
         }
     }
     let [a, b, c, d] = roots.map(Lanes::sum);
     let weighted = |at: usize| {
-        let both = components[at].iter().zip(&prior.changes[at].components);
-        both.map(|(sum, component)| sum.sum() * component.weight).collect()
+        components[at].iter().zip(&shares[at]).map(|(sum, share)| sum.sum() * share).collect()
     };
     Counts {
         roots: [[a, b], [c, d]],

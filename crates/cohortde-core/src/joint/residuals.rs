@@ -8,7 +8,7 @@ use crate::effect::Fit;
 use crate::effect::layout::Intercepts;
 use crate::effect::regression::Regression;
 use crate::linalg::dot;
-use crate::math::lanes::{LANES, Lanes};
+use crate::math::lanes::{LANES, Lanes, one_at_a_time};
 use crate::random::Generator;
 use crate::status::Status;
 
@@ -56,7 +56,7 @@ impl Units {
                     sums.len() - 1
                 });
                 own[layout.unit_of[row]] = place;
-                sums[place].0 += layout.row(row)[layout.columns - 1];
+                sums[place].0 += layout.x.at(row, layout.columns - 1);
                 sums[place].1 += 1.0;
             }
             places.push(own);
@@ -103,8 +103,9 @@ pub struct Residuals<'a> {
     /// By relabelling and cell type, an effect that is noise alone. It is taken from the
     /// residuals, so it carries no signal however much the new labels resemble the true ones.
     pub relabelled: Vec<Vec<Lanes>>,
-
     regressions: Vec<Regression<'a>>,
+    /// Room for one cell type's labels.
+    own: Vec<Lanes>,
 }
 
 impl<'a> Residuals<'a> {
@@ -115,6 +116,7 @@ impl<'a> Residuals<'a> {
             units,
             values: vec![vec![Lanes::ZERO; units.len()]; fits.len()],
             relabelled: Vec::new(),
+            own: vec![Lanes::ZERO; units.len()],
             regressions: fits.iter().map(|fit| Regression::new(&fit.model)).collect(),
         }
     }
@@ -129,7 +131,8 @@ impl<'a> Residuals<'a> {
 
 #[multiversion(targets = "simd")]
 fn load(residuals: &mut Residuals, genes: &[usize; LANES], labels: &[Vec<Lanes>]) {
-    let Residuals { fits, units, values, relabelled, regressions } = residuals;
+    let Residuals { fits, units, values, relabelled, regressions, own } = residuals;
+    let rounding = 1e-9 * dot(&units.tested, &units.tested);
     for (at, (fit, regression)) in fits.iter().zip(regressions).enumerate() {
         let tested = Lanes::from_fn(|l| f64::from(fit.effects.status[genes[l]] == Status::Ok));
         if tested.sum() == 0.0 {
@@ -139,14 +142,18 @@ fn load(residuals: &mut Residuals, genes: &[usize; LANES], labels: &[Vec<Lanes>]
         }
         let (test, places) = (regression.test(genes), &units.places[at]);
         let scale = test.per_score();
-        for (residual, &place) in regression.solver.residuals.iter().zip(places) {
-            values[at][place] = tested.if_above(0.0, residual.score * scale, 0.0);
+        for (&residual, &place) in regression.solver.residuals.iter().zip(places) {
+            values[at][place] = tested.if_above(0.0, residual * scale, 0.0);
+            one_at_a_time();
         }
         for (labels, effects) in labels.iter().zip(relabelled.iter_mut()) {
-            let own: Vec<Lanes> = places.iter().map(|&place| labels[place]).collect();
-            let (sum, variance) = regression.solver.contrast(&own);
+            for (own, &place) in own.iter_mut().zip(places) {
+                *own = labels[place];
+                one_at_a_time();
+            }
+            let (sum, variance) = regression.solver.contrast(&own[..places.len()]);
             // Labels that the model's columns determine leave nothing but rounding error.
-            let least = test.residual.information * (1e-9 * dot(&units.tested, &units.tested));
+            let least = test.residual.information * rounding;
             let effect = variance.if_above(least, sum * (test.variance / variance).sqrt(), 0.0);
             effects[at] = tested.if_above(0.0, effect, 0.0);
         }

@@ -7,7 +7,7 @@ use super::noise::{Leaf, Source};
 use super::residuals::Residuals;
 use crate::effect::moderate::Variance;
 use crate::effect::{Fit, Gene};
-use crate::math::lanes::{LANES, Lanes, batch};
+use crate::math::lanes::{LANES, Lanes, add_multiple, batch, dot_lanes, one_at_a_time};
 use crate::status::Status;
 
 /// The least share of a variance that is put down to donors.
@@ -49,6 +49,7 @@ fn predict(source: Source, residuals: &[Vec<Lanes>]) -> Vec<Lanes> {
     for (at, sum) in predicted.iter_mut().enumerate() {
         for (&along, &place) in source.hidden[at].predictor.iter().zip(&source.units.places[at]) {
             *sum = residuals[at][place].mul_add(along, *sum);
+            one_at_a_time();
         }
     }
     predicted
@@ -195,11 +196,7 @@ impl Batch<'_> {
         [effect, predicted]: [Lanes; 2],
         freedom: Lanes,
     ) -> (Variances, Lanes) {
-        let mut scale = Lanes::ZERO;
-        for &residual in residuals {
-            scale = residual.mul_add(residual, scale);
-        }
-
+        let scale = dot_lanes(residuals, residuals);
         let estimate = Variances { scale, freedom }.without(effect, self.relabelled.is_some());
         (estimate, 1.0 + predicted.squared() / scale.max(1e-100))
     }
@@ -211,6 +208,7 @@ fn split(batch: Batch, loadings: &[f64], genes: usize, into: &mut Drafts) {
     let mut tests = Lanes::ZERO;
     for of in batch.alone {
         tests += of.tested;
+        one_at_a_time();
     }
     let is_shared = tests.if_above(1.0, 1.0, 0.0);
     let shapes = batch.shapes(loadings, is_shared);
@@ -219,9 +217,7 @@ fn split(batch: Batch, loadings: &[f64], genes: usize, into: &mut Drafts) {
     let [mut effect, mut predicted, mut freedom] = [Lanes::ZERO; 3];
     let [mut common, mut own, mut sampling] = [Lanes::ZERO; 3];
     for ((of, shape), residuals) in batch.alone.iter().zip(&shapes).zip(batch.residuals) {
-        for (average, &residual) in average.iter_mut().zip(residuals) {
-            *average = shape.weight.mul_add(residual, *average);
-        }
+        add_multiple(&mut average, shape.weight, residuals);
         effect += shape.weight * shape.effect;
         predicted += shape.weight * shape.predicted;
         freedom += shape.weight * shape.loading * of.estimate.freedom;
@@ -240,6 +236,7 @@ fn split(batch: Batch, loadings: &[f64], genes: usize, into: &mut Drafts) {
     for ((of, shape), residuals) in batch.alone.iter().zip(&shapes).zip(batch.residuals) {
         for ((rest, &residual), &average) in rest.iter_mut().zip(residuals).zip(&average) {
             *rest = residual - shape.loading * average;
+            one_at_a_time();
         }
         let effect = shape.effect - shape.loading * effect;
         let predicted = shape.predicted - shape.loading * predicted;

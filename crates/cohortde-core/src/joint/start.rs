@@ -2,10 +2,10 @@
 
 use super::likelihood::Component;
 use super::noise::{Estimates, Leaf};
-use crate::math::order::{evenly, quantile};
+use crate::math::order::quantile;
 use crate::tree::Tree;
 
-/// The prior is learned from at most this many genes that stand out, and as many that do not.
+/// The prior is learned from up to about this many genes that stand out, and as many that do not.
 const GENES: usize = 1536;
 /// The smallest common effect, in standard errors of the better-measured genes. Smaller ones
 /// could not be told from none, and would let unchanged genes pass for changed.
@@ -31,7 +31,10 @@ pub fn choose(estimates: [&Estimates; 2]) -> (Vec<usize>, Vec<f64>) {
     let (high, low): (Vec<_>, Vec<_>) = (0..strengths.len()).partition(|&g| strengths[g] > bound);
     let mut chosen = Vec::new();
     for (stratum, most) in [(&high, GENES), (&low, 2 * GENES - high.len().min(GENES))] {
-        let some = evenly(stratum, most);
+        // A gene's place among all genes decides, so one that changes stratum moves no other.
+        let (all, most) = (stratum.len(), most.min(stratum.len()));
+        let some: Vec<_> =
+            stratum.iter().copied().filter(|gene| gene * most % all < most).collect();
         chosen.extend(some.iter().map(|&gene| (gene, stratum.len() as f64 / some.len() as f64)));
     }
     chosen.sort_by_key(|gene| gene.0);

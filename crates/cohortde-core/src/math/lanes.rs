@@ -175,7 +175,15 @@ macro_rules! lanes {
             /// The sum over the lanes.
             #[inline(always)]
             pub fn sum(self) -> $number {
-                self.0.iter().sum()
+                // Seeing through the sum, the compiler would split the vectors that lead to it.
+                let (mut sums, mut half) = (std::hint::black_box(self).0, $width / 2);
+                while half > 0 {
+                    for lane in 0..half {
+                        sums[lane] += sums[lane + half];
+                    }
+                    half /= 2;
+                }
+                sums[0]
             }
 
             /// The largest lane.
@@ -248,16 +256,60 @@ lanes! {
 
 lanes! {
     /// Lanes of single precision.
-    Singles [f32; LANES] ln: ln_single
+    Singles [f32; LANES] exp: exp_single, ln: ln_single, ln_1p: ln_1p_single
+}
+
+impl Lanes {
+    /// The nearest values in single precision.
+    #[inline(always)]
+    pub fn narrow(self) -> Singles {
+        Singles::from_fn(
+            #[inline(always)]
+            |lane| self.0[lane] as f32,
+        )
+    }
+}
+
+impl Singles {
+    /// The same values in double precision.
+    #[inline(always)]
+    pub fn wide(self) -> Lanes {
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| self.0[lane].into(),
+        )
+    }
+}
+
+/// The dot product in each lane.
+#[inline(always)]
+pub fn dot_lanes(a: &[Lanes], b: &[impl Into<Lanes> + Copy]) -> Lanes {
+    let mut sum = Lanes::ZERO;
+    for (&a, &b) in a.iter().zip(b) {
+        sum = a.mul_add(b, sum);
+        one_at_a_time();
+    }
+    sum
+}
+
+/// Adds `factor` times each of `values` to `sums`.
+#[inline(always)]
+pub fn add_multiple(sums: &mut [Lanes], factor: Lanes, values: &[impl Into<Lanes> + Copy]) {
+    for (sum, &value) in sums.iter_mut().zip(values) {
+        *sum = factor.mul_add(value, *sum);
+        one_at_a_time();
+    }
 }
 
 /// The dot product in single precision, summed lane by lane.
 #[inline(always)]
 pub fn dot_singles(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks(), b.as_chunks());
-    let mut sums = Singles::ZERO;
+    // Two sums take turns, so that neither waits for the other.
+    let mut sums = [Singles::ZERO; 2];
     for (&a, &b) in a.iter().zip(b) {
-        sums = Singles(a).mul_add(Singles(b), sums);
+        sums = [sums[1], Singles(a).mul_add(Singles(b), sums[0])];
+        one_at_a_time();
     }
-    a_rest.iter().zip(b_rest).fold(sums.sum(), |sum, (a, b)| sum + a * b)
+    a_rest.iter().zip(b_rest).fold((sums[0] + sums[1]).sum(), |sum, (a, b)| sum + a * b)
 }

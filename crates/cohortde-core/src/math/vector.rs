@@ -12,14 +12,15 @@ const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 /// The gamma functions move their argument up by this much, to where Stirling's series is exact.
 const SHIFT: usize = 8;
 
-/// The polynomial with these coefficients, from the constant up.
+/// The polynomial with these coefficients, from the constant up; there are at least two.
 #[inline(always)]
-pub fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
-    let mut value = coefficients[N - 1];
-    for k in (0..N - 1).rev() {
-        value = value.mul_add(x, coefficients[k]);
+fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+    // The even and the odd terms are summed side by side, which halves the wait for the result.
+    let (square, mut sums) = (x * x, [coefficients[N - 1], coefficients[N - 2]]);
+    for k in (0..N - 2).rev() {
+        sums[(N - 1 - k) % 2] = sums[(N - 1 - k) % 2].mul_add(square, coefficients[k]);
     }
-    value
+    sums[N % 2].mul_add(x, sums[(N - 1) % 2])
 }
 
 /// eˣ to about 1e-15, with x held to ±708 so that the result is neither 0 nor infinite.
@@ -77,10 +78,9 @@ pub fn exp_single(x: f32) -> f32 {
     const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
     let rounded = x.mul_add(LOG2_E as f32, ROUNDER);
     let rest = (rounded - ROUNDER).mul_add(-LN_2 as f32, x);
-    let mut series = 1.0_f32 / 720.0;
-    for term in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
-        series = series.mul_add(rest, term);
-    }
+    let square = rest * rest;
+    let even = square.mul_add(square.mul_add(square.mul_add(1.0 / 720.0, 1.0 / 24.0), 0.5), 1.0);
+    let series = square.mul_add(square.mul_add(1.0 / 120.0, 1.0 / 6.0), 1.0).mul_add(rest, even);
     series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
 }
 
@@ -95,7 +95,7 @@ pub fn ln_1p_single(x: f32) -> f32 {
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
     let sum = 1.0 + x;
-    ln(sum) + (x - (sum - 1.0)) / sum
+    ln(sum) + (x - (sum - 1.0)) * (1.0 / sum)
 }
 
 /// x(x+1)…(x+SHIFT−1), and its first and second derivatives.

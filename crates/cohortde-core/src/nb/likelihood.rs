@@ -7,7 +7,7 @@ use multiversion::multiversion;
 
 use super::points::Points;
 use super::tally::{Batch, SMALL};
-use crate::math::lanes::Doubles;
+use crate::math::lanes::{Doubles, one_at_a_time};
 
 /// Which parameters there are: coefficients, then the logit of the zero-inflation if any, then
 /// ln(1 + αm) with m the gene's mean count. That last is the log of a Fano factor: it is 0 at the
@@ -33,6 +33,8 @@ pub struct Expansion {
     /// Minus the second derivatives, row by row; the lower triangle is filled.
     pub information: Vec<Doubles>,
     terms: Vec<Terms>,
+    /// Per point, η, μ, ln(1+αμ) and 1/(1+αμ).
+    means: Vec<[Doubles; 4]>,
 }
 
 /// One point's derivatives by its log mean η, alone and with α or the zero-inflation's logit γ.
@@ -84,14 +86,23 @@ pub fn expand(
     let mut sum = rising(batch, alpha, theta);
     let (mut structural, mut gamma_gamma, mut gamma_alpha) = (zero, zero, zero);
     into.terms.resize(points.cells.len(), Terms::default());
-    for (point, terms) in into.terms.iter_mut().enumerate() {
-        let mut eta = Doubles::from(points.offsets[point]);
+    into.means.resize(points.cells.len(), [zero; 4]);
+    // Short loops let the processor work on several points at once.
+    for (point, [eta, mean, ..]) in into.means.iter_mut().enumerate() {
+        let mut sum = Doubles::from(points.offsets[point]);
         for (column, &coefficient) in columns.iter().zip(parameters) {
-            eta = coefficient.mul_add(column[point], eta);
+            sum = coefficient.mul_add(column[point], sum);
         }
-        let mean = eta.exp();
-        let excess = alpha * mean;
-        let (log, damping) = (excess.ln_1p(), 1.0 / (excess + 1.0));
+        (*eta, *mean) = (sum, sum.exp());
+        one_at_a_time();
+    }
+    for [_, mean, log, damping] in &mut into.means {
+        (*log, *damping) = ((alpha * *mean).ln_1p(), 1.0 / (alpha * *mean + 1.0));
+        one_at_a_time();
+    }
+    for (point, (terms, &[eta, mean, log, damping])) in
+        into.terms.iter_mut().zip(&into.means).enumerate()
+    {
         let damped = mean * damping;
         // The log of the chance of a zero, and its derivative by α; that by η is −damped.
         let empty = -(theta * log);
@@ -142,6 +153,7 @@ pub fn expand(
             slope += terms.eta * x;
             with_alpha -= terms.eta_alpha * x;
             with_gamma -= terms.eta_gamma * x;
+            one_at_a_time();
         }
         into.gradient[row] = slope;
         into.information[gamma * size + row] = with_gamma;
@@ -150,6 +162,7 @@ pub fn expand(
             let mut curvature = zero;
             for ((terms, x), z) in into.terms.iter().zip(column).zip(partner) {
                 curvature -= terms.eta_eta * (x * z);
+                one_at_a_time();
             }
             into.information[row * size + other] = curvature;
         }

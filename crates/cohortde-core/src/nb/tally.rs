@@ -4,8 +4,8 @@ use multiversion::multiversion;
 
 use super::points::Points;
 use crate::cells::{Block, Patch};
-use crate::math::lanes::{self, Doubles, Singles};
-use crate::summary::whole;
+use crate::math::lanes::{self, Doubles, Singles, one_at_a_time};
+use crate::summary::{whole, zeros};
 
 /// Counts up to this have a bin of their own; larger ones are listed.
 const BINS: usize = 32;
@@ -113,7 +113,7 @@ fn log_depths(patch: Patch) -> Vec<f64> {
 /// Each gene's sums, and a line per cell of the counts that have no bin.
 #[multiversion(targets = "simd")]
 fn add_counts(patch: Patch, shares: &[Singles]) -> (Vec<Sums>, Block) {
-    let (mut sums, mut large) = (vec![Sums::default(); patch.genes], Block::default());
+    let (mut sums, mut large) = (zeros::<Sums>(patch.genes), Block::default());
     for ((genes, counts), &share) in patch.counts.lines().zip(shares) {
         for (&gene, &count) in genes.iter().zip(counts) {
             let sums = &mut sums[gene as usize];
@@ -136,7 +136,7 @@ fn append(large: &mut Block, gene: u32, count: f32) {
 
 #[multiversion(targets = "simd")]
 fn add_detected(patch: Patch, shares: &[Singles]) -> Vec<Singles> {
-    let mut detected = vec![Singles::ZERO; patch.genes];
+    let mut detected = zeros::<Singles>(patch.genes);
     for ((genes, _), &share) in patch.counts.lines().zip(shares) {
         for &gene in genes {
             detected[gene as usize] += share;
@@ -220,10 +220,14 @@ fn fill_points(tally: &Tally, genes: [usize; Doubles::WIDTH], batch: &mut Batch)
     for (point, counts) in batch.counts.iter_mut().enumerate() {
         *counts = Doubles::from_fn(|lane| sums[lane][point].into());
         summed += *counts;
+        one_at_a_time();
     }
     // Large terms of the likelihood cancel only if the shares add up to the total exactly.
     let correction = batch.total / summed;
-    batch.counts.iter_mut().for_each(|counts| *counts *= correction);
+    for counts in &mut batch.counts {
+        *counts *= correction;
+        one_at_a_time();
+    }
     if !tally.detected.is_empty() {
         let detected = |point| Doubles::from_fn(|lane| tally.detected[genes[lane]][point].into());
         batch.zeros.extend((0..weights.len()).map(|point| weights[point] - detected(point)));

@@ -19,7 +19,7 @@ pub struct Summary {
     pub detected: Vec<u32>,
     /// Per gene, the cell-to-cell overdispersion.
     pub spread: Vec<spread::Spread>,
-    /// Per gene, the negative binomial regression on depth.
+    /// Per gene, the negative binomial regression on depth; the default where none was made.
     pub nb: Vec<nb::Fit>,
 }
 
@@ -87,7 +87,7 @@ impl Summary {
 #[multiversion(targets = "simd")]
 fn sums(patch: Patch) -> Result<(Vec<u32>, Vec<u32>), TooManyCounts> {
     // One addition serves both: the low half counts cells, and the high half sums.
-    let (mut packed, mut steps, mut total) = (vec![0_u64; patch.genes], [0; RUN], 0_u64);
+    let (mut packed, mut steps, mut total) = (zeros::<u64>(patch.genes), [0; RUN], 0_u64);
     for (genes, values) in patch.counts.indices.chunks(RUN).zip(patch.counts.values.chunks(RUN)) {
         let mut partial = 0;
         for (step, &count) in steps.iter_mut().zip(values) {
@@ -110,6 +110,14 @@ fn sums(patch: Patch) -> Result<(Vec<u32>, Vec<u32>), TooManyCounts> {
 /// Entries are taken this many at a time, so that the arithmetic on them is vector code in a loop
 /// of its own, apart from the look-ups by gene.
 const RUN: usize = 128;
+
+/// Zeros that have been written. Those of `vec!` may be a page that the system shares until the first
+/// write, and adding to such a page interrupts every other thread.
+pub(crate) fn zeros<T: Clone + Default>(length: usize) -> Vec<T> {
+    let mut zeros = std::hint::black_box(Vec::with_capacity(length));
+    zeros.resize(length, T::default());
+    zeros
+}
 
 /// The largest count that one cell may have for one gene.
 pub const MAX_COUNT: f32 = ((1 << 23) - 1) as f32;

@@ -5,8 +5,8 @@
 
 use multiversion::multiversion;
 
-use super::RUN;
 use super::nodes::Nodes;
+use super::{RUN, zeros};
 use crate::cells::Patch;
 
 const NODES: usize = 12;
@@ -46,8 +46,7 @@ pub fn estimate(patch: Patch, counts: &[u32]) -> Vec<Spread> {
     let nodes = Nodes::<NODES>::spanning(&log_depths);
     let depths = nodes.at.map(|x| x.exp() as f32);
     let cells = nodes.weights(&log_depths).map(|n| n as f32);
-    let mut spread = vec![Spread::default(); patch.genes];
-    let mut terms = vec![[0.0_f32; 2]; patch.genes];
+    let (mut spread, mut terms) = (zeros::<Spread>(patch.genes), zeros::<[f32; 2]>(patch.genes));
     for ((spread, terms), &rate) in spread.iter_mut().zip(&mut terms).zip(&rates) {
         let (mut first, mut second, mut third) = (0.0_f32, 0.0, 0.0);
         for k in 0..NODES {
@@ -63,7 +62,7 @@ pub fn estimate(patch: Patch, counts: &[u32]) -> Vec<Spread> {
     }
 
     // What a count adds to the w²μ² that a zero would give.
-    let mut added = vec![0.0_f32; patch.genes];
+    let mut added = zeros::<f32>(patch.genes);
     let (mut gathered, mut steps) = ([[0.0; 2]; RUN], [0.0; RUN]);
     for ((genes, values), &depth) in patch.counts.lines().zip(patch.depths) {
         for (genes, values) in genes.chunks(RUN).zip(values.chunks(RUN)) {

@@ -148,12 +148,10 @@ fn categorical(place: &Place, codes: &Values, categories: Values) -> Result<Colu
     let codes = codes.ok_or_else(|| place.damaged("its codes are not whole numbers"))?;
     let categories = categories.into_texts();
     let (levels, level_of) = crate::frame::code(categories.iter().map(crate::frame::present));
-    let level = |code: i64| match usize::try_from(code).ok().and_then(|code| level_of.get(code)) {
-        Some(&level) => Ok(level),
-        None if code == -1 => Ok(Column::MISSING),
-        None => {
-            Err(place.damaged(format!("code {code} is not among {} categories", level_of.len())))
-        }
-    };
-    Ok(Column::Labels { levels, codes: codes.into_iter().map(level).collect::<Result<_>>()? })
+    if let Some(code) = codes.iter().find(|code| !(-1..level_of.len() as i64).contains(code)) {
+        let count = level_of.len();
+        return Err(place.damaged(format!("code {code} is not among {count} categories")));
+    }
+    let level = |code: i64| level_of.get(code as usize).copied().unwrap_or(Column::MISSING);
+    Ok(Column::Labels { levels, codes: codes.into_iter().map(level).collect() })
 }

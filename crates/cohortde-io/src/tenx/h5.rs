@@ -173,6 +173,10 @@ impl Matrix for Genome<'_> {
         self.own.grain()
     }
 
+    fn is_in_file(&self) -> bool {
+        true
+    }
+
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {
         Ok(Box::new(GenomeReader { own: self.own.reader()?, lines: self.lines }))
     }

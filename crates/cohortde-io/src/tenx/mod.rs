@@ -1,5 +1,6 @@
 //! What Cell Ranger writes: HDF5 files and Matrix Market folders.
 
+mod entries;
 pub mod h5;
 pub mod market;
 mod triplets;
@@ -111,6 +112,10 @@ impl<M: Matrix> Matrix for Genes<'_, M> {
 
     fn grain(&self) -> u64 {
         self.features.grain()
+    }
+
+    fn is_in_file(&self) -> bool {
+        self.features.is_in_file()
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

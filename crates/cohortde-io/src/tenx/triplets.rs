@@ -1,12 +1,14 @@
-//! The entries of a Matrix Market file. They may come in any order, so a file is parsed whole.
+//! The matrix of a Matrix Market file. Its entries may come in any order, so it is parsed whole.
 
 use std::io::{BufRead, Read};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak, mpsc};
+use std::thread;
 
 use cohortde_core::cells::Block;
 
+use super::entries::{self, Collector};
 use crate::{Error, Layout, Matrix, Reader, Result, limits, text};
 
 /// The bytes that are parsed at a time, and the most that a line may have.
@@ -94,21 +96,19 @@ impl<'a> Triplets<'a> {
         let Opened { mut stream, mut line, entries, transposed } = self.header()?;
         // The stated number is not trusted with more memory than the file's size bears out.
         let room = entries.min(self.path.metadata().map_or(0, |file| file.len())) as usize;
-        let (mut cells, mut genes) = (Vec::with_capacity(room), Vec::with_capacity(room));
-        let (mut values, mut piece) = (Vec::with_capacity(room), Vec::new());
-        while values.len() as u64 <= entries {
-            piece.clear();
+        let mut found = Collector::new(self.shape[1], room);
+        let next_piece = move || {
+            let mut piece = Vec::with_capacity(PIECE as usize + 64);
             let read = (&mut stream).take(PIECE).read_to_end(&mut piece);
             let read = read.and_then(|_| (&mut stream).take(PIECE).read_until(b'\n', &mut piece));
-            read.map_err(|error| text::failed(self.path, error))?;
-            if piece.is_empty() {
-                break;
-            }
+            read.map(|_| Some(piece).filter(|piece| !piece.is_empty())).transpose()
+        };
+        for piece in ahead(std::iter::from_fn(next_piece)) {
+            let piece = piece.map_err(|error| text::failed(self.path, error))?;
             let mut rest = &piece[..];
             while !rest.is_empty() {
                 line += 1;
-                let entry =
-                    plain_entry(&mut rest).map_or_else(|| any_entry(&mut rest), |e| Ok(Some(e)));
+                let entry = entries::next(&mut rest);
                 let wrong =
                     |what| self.error(format!("line {line} {what}; copy or write it again"));
                 let Some(([row, column], value)) = entry.map_err(wrong)? else { continue };
@@ -117,75 +117,33 @@ impl<'a> Triplets<'a> {
                 if gene as usize >= self.shape[0] || cell as usize >= self.shape[1] {
                     return Err(wrong("lies outside the matrix"));
                 }
-                cells.push(cell);
-                genes.push(gene);
-                values.push(value);
+                found.push(cell, gene, value);
+            }
+            if found.len() > entries {
+                break;
             }
         }
-        if values.len() as u64 != entries {
-            let found = if (values.len() as u64) < entries { "fewer" } else { "more" };
+        if found.len() != entries {
+            let found = if found.len() < entries { "fewer" } else { "more" };
             return Err(self.error(format!(
                 "it has {found} than the {entries} entries that it states; copy or write it again"
             )));
         }
-        Ok(by_cell(&cells, Block { offsets: vec![0; self.shape[1] + 1], indices: genes, values }))
+        Ok(found.finish())
     }
 }
 
-type Entry = ([u32; 2], f32);
-
-/// Takes a line of three short whole numbers with single spaces, as nearly all are.
-#[inline(always)]
-fn plain_entry(rest: &mut &[u8]) -> Option<Entry> {
-    let mut at = 0;
-    let mut number = |end: u8| {
-        let (start, mut number) = (at, 0_u32);
-        while let digit @ 0..=9 = rest.get(at)?.wrapping_sub(b'0') {
-            number = number.wrapping_mul(10).wrapping_add(digit.into());
-            at += 1;
-        }
-        at += 1;
-        (rest[at - 1] == end && (2..=10).contains(&(at - start))).then_some(number)
-    };
-    let entry = ([number(b' ')?, number(b' ')?], number(b'\n')? as f32);
-    *rest = &rest[at..];
-    Some(entry)
-}
-
-/// Takes any line, which has no entry if it is blank or a comment.
-fn any_entry(rest: &mut &[u8]) -> std::result::Result<Option<Entry>, &'static str> {
-    let end = rest.iter().position(|&byte| byte == b'\n').map_or(rest.len(), |at| at + 1);
-    let line;
-    (line, *rest) = rest.split_at(end);
-    if matches!(line.trim_ascii(), [] | [b'%', ..]) {
-        return Ok(None);
+/// The same items, made on another thread while the earlier ones are used, unless the caller wants
+/// one thread. It is not one of rayon's, whose tasks may be waiting for this very file.
+fn ahead<T: Send + 'static>(
+    mut items: impl Iterator<Item = T> + Send + 'static,
+) -> Box<dyn Iterator<Item = T>> {
+    if rayon::current_num_threads() == 1 {
+        return Box::new(items);
     }
-    let parse = || {
-        let mut words = str::from_utf8(line).ok()?.split_ascii_whitespace();
-        let position = [words.next()?.parse().ok()?, words.next()?.parse().ok()?];
-        Some((position, words.next()?.parse().ok()?)).filter(|_| words.next().is_none())
-    };
-    parse().map(Some).ok_or("is not a row, a column and a value")
-}
-
-/// Orders a block's entries by their cells, and fills in its offsets.
-fn by_cell(cells: &[u32], mut block: Block) -> Block {
-    cells.iter().for_each(|&cell| block.offsets[cell as usize + 1] += 1);
-    (0..block.len()).for_each(|cell| block.offsets[cell + 1] += block.offsets[cell]);
-    if !cells.is_sorted() {
-        block.indices = scattered(&block.indices, cells, &block.offsets);
-        block.values = scattered(&block.values, cells, &block.offsets);
-    }
-    block
-}
-
-fn scattered<T: Copy + Default>(entries: &[T], cells: &[u32], offsets: &[usize]) -> Vec<T> {
-    let (mut ordered, mut next) = (vec![T::default(); entries.len()], offsets.to_vec());
-    for (&entry, &cell) in entries.iter().zip(cells) {
-        ordered[next[cell as usize]] = entry;
-        next[cell as usize] += 1;
-    }
-    ordered
+    let (sender, receiver) = mpsc::sync_channel(8);
+    thread::spawn(move || items.try_for_each(|item| sender.send(item)).is_ok());
+    Box::new(receiver.into_iter())
 }
 
 impl Matrix for Triplets<'_> {

@@ -8,6 +8,7 @@ use cohortde_core::summary::Summary;
 
 use crate::question::Question;
 use crate::study::Study;
+use crate::threads::map_in_order;
 use crate::{Error, Log, Result, Unit};
 
 /// One cell type's samples. `samples`, `summaries` and `groups` are parallel, and match the rows
@@ -67,8 +68,7 @@ impl Cohort {
             }
             labels.into_variable(name, is_factor)
         };
-        let mut variables: Vec<_> =
-            question.formula.variables().iter().map(read).collect::<Result<_>>()?;
+        let mut variables = map_in_order(question.formula.variables().iter().collect(), read)?;
         question.set_baselines(&mut variables, &options.reference)?;
         let donors = options
             .donor

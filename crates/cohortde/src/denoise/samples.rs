@@ -75,7 +75,7 @@ impl<'a> Denoising<'a> {
         genes: &[usize],
         typical: (f64, &[f64]),
     ) -> Result<Distributions> {
-        let lists = self.job.rows(cell_type);
+        let lists = self.job.study.rows(cell_type);
         let stage = format!("denoising {}", cell_type.name);
         self.job.monitor.begin(&stage, (lists.concat().len() * genes.len()) as u64);
         if !self.job.options.cell_adjust.is_empty() {

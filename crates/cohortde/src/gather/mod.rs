@@ -12,7 +12,7 @@ use cohortde_core::cells::Patch;
 use part::Desk;
 pub(crate) use part::Part;
 pub(crate) use plan::Budget;
-use plan::Tile;
+use plan::{Plan, Tile};
 use rayon::prelude::*;
 
 use crate::{Monitor, Result};
@@ -38,6 +38,24 @@ pub(crate) struct Visit<'a> {
     pub patch: Patch<'a>,
 }
 
+impl Visit<'_> {
+    /// Calls `take` with the patch of those of the ascending `genes` that this visit has.
+    pub fn among<T>(&self, genes: &[usize], take: impl FnOnce(Patch) -> T) -> T {
+        let before = |end: usize| genes.partition_point(|&gene| gene < end);
+        let genes = &genes[before(self.genes.start)..before(self.genes.end)];
+        if genes.len() == self.patch.genes {
+            return take(self.patch);
+        }
+        let mut numbers = vec![u32::MAX; self.patch.genes];
+        (0..).zip(genes).for_each(|(number, gene)| numbers[gene - self.genes.start] = number);
+        take(Patch {
+            counts: &self.patch.counts.renumbered(&numbers),
+            genes: genes.len(),
+            ..self.patch
+        })
+    }
+}
+
 /// What the threads of one pass share.
 struct Pass<'a, F> {
     cells: &'a Cells<'a>,
@@ -60,8 +78,11 @@ impl<'a> Cells<'a> {
         lists: &[&[usize]],
         visit: impl Fn(Visit) -> Result<T> + Sync,
     ) -> Result<Vec<Vec<T>>> {
-        let tiles = self.plan(lists);
+        let Plan { tiles, sweeps } = self.plan(lists);
         monitor.begin(stage, lists.iter().map(|rows| (rows.len() * self.genes) as u64).sum());
+        if sweeps {
+            self.parts.iter().try_for_each(|part| part.sweep(monitor))?;
+        }
         let firsts = tiles.iter().filter(|tile| tile.is_by_gene && tile.genes.start == 0);
         let totals = match self.depths {
             Some(_) => Vec::new(),
@@ -82,11 +103,14 @@ impl<'a> Cells<'a> {
             };
             let wave;
             (wave, rest) = rest.split_at(rest.iter().take_while(fits).count().max(1));
-            let done = in_order(wave.par_iter().with_max_len(1).map(|tile| pass.tile(tile)))?;
+            let done = wave.par_iter().with_max_len(1).map(|tile| pass.tile(tile));
+            let done: Vec<_> = done.collect::<Result<_>>()?;
             for (tile, values) in wave.iter().zip(done) {
                 tile.lists.iter().zip(values).for_each(|(&list, value)| results[list].push(value));
             }
         }
+        // Giving much memory back takes the system a while.
+        std::mem::take(&mut *lock(&pass.desks)).into_par_iter().for_each(drop);
         Ok(results)
     }
 
@@ -125,7 +149,7 @@ impl<'a, T: Send, F: Fn(Visit) -> Result<T> + Sync> Pass<'a, F> {
             loaded.copy(rows, desk);
             Ok(())
         };
-        let values = in_order(tile.lists.par_iter().map(|&list| self.patch(tile, list, copy)));
+        let values = tile.lists.par_iter().map(|&list| self.patch(tile, list, copy)).collect();
         loaded.release(&self.spares);
         values
     }
@@ -163,15 +187,12 @@ impl<'a, T: Send, F: Fn(Visit) -> Result<T> + Sync> Pass<'a, F> {
 }
 
 /// The rows of some lists, ascending.
-fn rows_of<'l>(lists: impl Iterator<Item = &'l [usize]>) -> Vec<usize> {
-    let mut rows: Vec<_> = lists.flatten().copied().collect();
-    rows.sort();
-    rows
-}
-
-/// Collects parallel results in order, and stops at an error.
-fn in_order<T: Send>(results: impl IndexedParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    results.collect()
+fn rows_of<'l>(lists: impl Iterator<Item = &'l [usize]> + Clone) -> Vec<usize> {
+    let start = lists.clone().filter_map(<[usize]>::first).min().map_or(0, |&first| first);
+    let end = lists.clone().filter_map(<[usize]>::last).max().map_or(0, |last| last + 1);
+    let mut is_listed = vec![false; end - start];
+    lists.flatten().for_each(|row| is_listed[row - start] = true);
+    (start..end).filter(|row| is_listed[row - start]).collect()
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -6,8 +6,9 @@ use cohortde_core::cells::Block;
 use cohortde_core::summary::MAX_COUNT;
 use cohortde_core::tidy::{Fault, Rule, Tidier};
 use cohortde_io::{Layout, Matrix, Reader, Source};
+use rayon::prelude::*;
 
-use crate::{Error, Result};
+use crate::{Error, Monitor, Result};
 
 /// Entries read at a time: few enough to be checked while they are in the processor's cache.
 const READ_ENTRIES: u64 = 1 << 16;
@@ -39,6 +40,12 @@ pub(super) struct Desk<'a> {
 }
 
 impl Desk<'_> {
+    /// An empty desk with the memory of `block`.
+    pub fn with(mut block: Block) -> Self {
+        block.clear();
+        Self { block, ..Self::default() }
+    }
+
     pub fn clear(&mut self) {
         self.block.clear();
         self.totals.clear();
@@ -53,6 +60,31 @@ impl Part<'_> {
     /// The entries stored in these lines.
     pub(super) fn entries(&self, lines: Range<usize>) -> u64 {
         self.matrix.offsets()[lines.end] - self.matrix.offsets()[lines.start]
+    }
+
+    /// All the entries stored.
+    pub(super) fn stored(&self) -> u64 {
+        self.entries(0..self.matrix.offsets().len() - 1)
+    }
+
+    /// Reads every line and keeps none, if they are in a file and not compressed.
+    pub(super) fn sweep(&self, monitor: &dyn Monitor) -> Result<()> {
+        if !self.matrix.is_in_file() || self.matrix.grain() > 1 {
+            return Ok(());
+        }
+        let lines = Vec::from_iter(0..self.matrix.offsets().len() - 1);
+        lines.par_chunks(lines.len().div_ceil(rayon::current_num_threads()).max(1)).try_for_each(
+            |lines| {
+                let (mut reader, mut block) = (self.matrix.reader()?, Block::default());
+                for stretch in self.stretches(lines, READ_ENTRIES, 0) {
+                    monitor.step(0)?;
+                    block.clear();
+                    // What is wrong with a line matters only if it is wanted, and is found then.
+                    let _ = reader.read(stretch[0]..stretch[0] + stretch.len(), &mut block);
+                }
+                Ok(())
+            },
+        )
     }
 
     /// The position of one of the study's genes.

@@ -1,10 +1,12 @@
 //! Cuts the pass over the cells into tiles, so that memory is bounded and little is read twice.
 //!
 //! Where any cell can be reached directly, each list of cells is read on its own. Compressed cells
-//! are read together with those they lie among. A matrix stored gene by gene, or a list too large
-//! to hold, is read a run of genes at a time.
+//! are read together with those they lie among, and so are the mixed cell types of a sample in a
+//! file. A matrix stored gene by gene, or a list too large to hold, is read a run of genes at a time.
 
 use std::ops::Range;
+
+use rayon::prelude::*;
 
 use super::{Cells, Part};
 
@@ -17,11 +19,13 @@ pub(crate) struct Budget {
     pub list: u64,
     /// A tile, where more tiles cost nothing.
     pub tile: u64,
+    /// The least that is worth a read of its own from a file.
+    pub read: u64,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { all: 160 << 20, list: 24 << 20, tile: 8 << 20 }
+        Self { all: 160 << 20, list: 24 << 20, tile: 4 << 20, read: 1 << 14 }
     }
 }
 
@@ -36,41 +40,74 @@ pub(super) struct Tile {
     pub is_by_gene: bool,
 }
 
+/// The tiles of one pass.
+pub(super) struct Plan {
+    pub tiles: Vec<Tile>,
+    /// Whether they make so many short reads that the files are better read once from end to end
+    /// beforehand. The system then has them at hand, and need not seek for each cell.
+    pub sweeps: bool,
+}
+
 /// Lists that are read together.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Cluster {
     lists: Vec<usize>,
     /// The rows that reading them touches.
     rows: Range<usize>,
     entries: u64,
+    /// The reads from files that they take, one list at a time.
+    reads: u64,
     /// The largest grain of their matrices.
     grain: u64,
     is_by_gene: bool,
 }
 
 impl Cells<'_> {
-    pub(super) fn plan(&self, lists: &[&[usize]]) -> Vec<Tile> {
-        let mut singles: Vec<_> = (0..lists.len()).map(|at| self.single(at, lists[at])).collect();
+    pub(super) fn plan(&self, lists: &[&[usize]]) -> Plan {
+        let mut singles: Vec<_> =
+            (0..lists.len()).into_par_iter().map(|at| self.single(at, lists[at])).collect();
         singles.sort_by_key(|single| single.rows.start);
         let (mut tiles, mut by_gene, mut compressed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut scattered = Vec::new();
         for single in singles {
             match single {
                 Cluster { is_by_gene: true, .. } => by_gene.push(single),
                 Cluster { grain: 2.., .. } => compressed.push(single),
+                _ if single.reads * self.budget.read > single.entries => scattered.push(single),
                 _ => tiles.push(self.whole(single)),
+            }
+        }
+        let (mut reads, mut rest) = (0, &scattered[..]);
+        for cluster in merged(scattered.clone(), overlap) {
+            let singles;
+            (singles, rest) = rest.split_at(cluster.lists.len());
+            if singles.len() > 1 && cluster.entries <= self.budget.all / 4 {
+                tiles.push(self.whole(cluster));
+            } else {
+                reads += cluster.reads;
+                tiles.extend(singles.iter().map(|single| self.whole(single.clone())));
             }
         }
         // A tile much longer than a chunk wastes little on the chunks that it shares.
         let joins = |open: &Cluster, next: &Cluster| {
             let is_short = open.entries < (16 * open.grain).min(self.budget.tile);
-            (next.rows.start < open.rows.end || is_short)
-                && open.entries + next.entries <= self.budget.all
+            (overlap(open, next) || is_short) && open.entries + next.entries <= self.budget.all
         };
         tiles.extend(merged(compressed, joins).into_iter().map(|cluster| self.whole(cluster)));
-        for cluster in merged(by_gene, |open, next| next.rows.start < open.rows.end) {
+        for cluster in merged(by_gene, overlap) {
             tiles.extend(self.gene_runs(&cluster));
         }
-        tiles
+        let stored: u64 = self.parts.iter().map(Part::stored).sum();
+        Plan { tiles, sweeps: reads * self.budget.read > stored }
+    }
+
+    /// About how many nanoseconds of one thread a pass takes to read and check every cell.
+    pub fn cost(&self) -> u64 {
+        let cost = |part: &Part| {
+            let is_direct = part.matrix.grain() == 1 && !part.is_by_gene();
+            part.stored() * if is_direct { 2 } else { 16 }
+        };
+        self.parts.iter().map(cost).sum()
     }
 
     fn single(&self, at: usize, rows: &[usize]) -> Cluster {
@@ -83,6 +120,9 @@ impl Cells<'_> {
             } else {
                 single.entries +=
                     lines.iter().map(|&line| part.entries(line..line + 1)).sum::<u64>();
+            }
+            if part.matrix.is_in_file() {
+                single.reads += lines.chunk_by(|a, b| a + 1 == *b).count() as u64;
             }
             single.rows = if k == 0 { touched } else { single.rows.start..touched.end };
             single.grain = single.grain.max(part.matrix.grain());
@@ -99,8 +139,10 @@ impl Cells<'_> {
         let is_touched =
             |part: &&Part| part.is_by_gene() && cluster.rows.contains(&part.rows.start);
         let parts: Vec<_> = self.parts.iter().filter(is_touched).collect();
-        // Each run reads the cells stored cell by cell again, so those want few runs.
-        let size = self.budget.tile.max((cluster.entries / 2).min(self.budget.all / 2));
+        // Each run has some work per cell, and reads the cells that are stored cell by cell again.
+        let wanted = (48 * cluster.rows.len() as u64).min(self.budget.all / 4);
+        let wanted = wanted.max((cluster.entries / 2).min(self.budget.all / 2));
+        let size = self.budget.tile.max(wanted);
         let (mut tiles, mut start, mut entries) = (Vec::new(), 0, 0);
         for gene in 0..self.genes {
             let stored = |part: &&Part| part.entries(part.position(gene)..part.position(gene) + 1);
@@ -116,6 +158,10 @@ impl Cells<'_> {
     }
 }
 
+fn overlap(open: &Cluster, next: &Cluster) -> bool {
+    next.rows.start < open.rows.end
+}
+
 fn merged(singles: Vec<Cluster>, joins: impl Fn(&Cluster, &Cluster) -> bool) -> Vec<Cluster> {
     let mut clusters: Vec<Cluster> = Vec::new();
     for mut next in singles {
@@ -125,6 +171,7 @@ fn merged(singles: Vec<Cluster>, joins: impl Fn(&Cluster, &Cluster) -> bool) -> 
                 open.lists.append(&mut next.lists);
                 open.rows.end = open.rows.end.max(next.rows.end);
                 open.entries += next.entries;
+                open.reads += next.reads;
                 open.grain = open.grain.max(next.grain);
             }
         }

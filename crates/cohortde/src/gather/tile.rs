@@ -5,7 +5,6 @@ use std::sync::Mutex;
 
 use cohortde_core::cells::Block;
 use cohortde_core::summary::whole;
-use cohortde_core::turn::Turner;
 use rayon::prelude::*;
 
 use super::part::Desk;
@@ -19,16 +18,15 @@ const PIECE_ENTRIES: u64 = 1 << 20;
 struct Piece {
     /// No row before this one is in it, and none from it on is in an earlier piece.
     first: usize,
-    /// For each row from `first` on, its line in `block` if the tile has the row.
-    lines: Vec<u32>,
+    /// For each row from `first` on, its line in `block` if the tile has the row; `None` where
+    /// every row is a line, as in a piece that was stored gene by gene.
+    lines: Option<Vec<u32>>,
     block: Block,
     totals: Vec<f64>,
-    /// What turned it, if it was stored gene by gene.
-    turner: Option<Turner>,
 }
 
-/// Memory that one tile of genes leaves to the next, which spares the system clearing it again.
-pub(super) type Spares = Mutex<Vec<(Block, Turner)>>;
+/// Memory that one read leaves to the next, which spares the system clearing it again.
+pub(super) type Spares = Mutex<Vec<Block>>;
 
 /// A tile in memory: pieces in the order of their rows.
 pub(super) struct Loaded(Vec<Piece>);
@@ -36,17 +34,28 @@ pub(super) struct Loaded(Vec<Piece>);
 impl Loaded {
     /// Appends these rows, which the tile holds, to the desk.
     pub fn copy(&self, rows: &[usize], desk: &mut Desk) {
-        for &row in rows {
+        let line = |&row: &usize| {
             let piece = &self.0[self.0.partition_point(|piece| piece.first <= row) - 1];
-            let line = piece.lines[row - piece.first] as usize;
-            desk.block.push_slices(piece.block.line(line));
+            let at = row - piece.first;
+            let line = piece.lines.as_ref().map_or(at, |lines| lines[at] as usize);
             desk.totals.extend(piece.totals.get(line));
+            piece.block.line(line)
+        };
+        let lines: Vec<_> = rows.iter().map(line).collect();
+        // Short lines lie far apart. Asking memory for many at once spares waiting for each.
+        for lines in lines.chunks(64) {
+            let touch = |sum: u32, (indices, values): &(&[u32], &[f32])| {
+                let ends = [indices.first(), indices.last()].into_iter().flatten();
+                let values = [values.first(), values.last()].into_iter().flatten();
+                ends.zip(values).fold(sum, |sum, (index, value)| sum ^ index ^ value.to_bits())
+            };
+            std::hint::black_box(lines.iter().fold(0, touch));
+            lines.iter().for_each(|&line| desk.block.push_slices(line));
         }
     }
 
     pub fn release(self, spares: &Spares) {
-        lock(spares)
-            .extend(self.0.into_iter().filter_map(|piece| Some((piece.block, piece.turner?))));
+        lock(spares).extend(self.0.into_iter().map(|piece| piece.block));
     }
 }
 
@@ -55,19 +64,19 @@ impl Part<'_> {
     fn read_pieces<T: Send>(
         &self,
         (lines, renumber): (&[usize], Option<&[u32]>),
-        monitor: &dyn Monitor,
-        finish: impl Fn(&[usize], Desk) -> T + Sync,
+        (spares, monitor): (&Spares, &dyn Monitor),
+        finish: impl Fn(&[usize], &mut Desk) -> T + Sync,
     ) -> Result<Vec<T>> {
         let entries = self.matrix.grain().saturating_mul(8).max(PIECE_ENTRIES);
         let read = |lines: &&[usize]| {
             monitor.step(0)?;
-            let mut desk = Desk::default();
+            let mut desk = Desk::with(lock(spares).pop().unwrap_or_default());
             self.read(&mut desk, lines, renumber)?;
-            Ok(finish(lines, desk))
+            let value = finish(lines, &mut desk);
+            lock(spares).extend(Some(desk.block).filter(|block| block.values.capacity() > 0));
+            Ok(value)
         };
-        super::in_order(
-            self.stretches(lines, entries, u64::MAX).collect::<Vec<_>>().par_iter().map(read),
-        )
+        self.stretches(lines, entries, u64::MAX).collect::<Vec<_>>().par_iter().map(read).collect()
     }
 
     /// The lines that hold these genes of the study, ascending, each with its place among them.
@@ -81,56 +90,36 @@ impl Part<'_> {
         &self,
         lines: &[usize],
         genes: &Range<usize>,
-        monitor: &dyn Monitor,
+        shared: (&Spares, &dyn Monitor),
     ) -> Result<Vec<Piece>> {
-        self.read_pieces((lines, self.renumbering(genes).as_deref()), monitor, |lines, mut desk| {
-            desk.block.indices.shrink_to_fit();
-            desk.block.values.shrink_to_fit();
+        self.read_pieces((lines, self.renumbering(genes).as_deref()), shared, |lines, desk| {
             let mut places = vec![0; lines[lines.len() - 1] + 1 - lines[0]];
             (0..).zip(lines).for_each(|(place, line)| places[line - lines[0]] = place);
-            let (first, Desk { block, totals, .. }) = (self.rows.start + lines[0], desk);
-            Piece { first, lines: places, block, totals, turner: None }
+            let Desk { mut block, totals, .. } = std::mem::take(desk);
+            block.indices.shrink_to(block.values.len() * 5 / 4);
+            block.values.shrink_to(block.values.len() * 5 / 4);
+            let first = self.rows.start + lines[0];
+            Piece { first, lines: Some(places), block, totals }
         })
     }
 
-    fn piece_by_gene(
-        &self,
-        lists: &[&[usize]],
-        genes: &Range<usize>,
-        spares: &Spares,
-    ) -> Result<Piece> {
+    fn piece_by_gene(&self, genes: &Range<usize>, spares: &Spares) -> Result<Piece> {
         let (stored, places) = self.gene_lines(genes.clone());
-        let (block, mut turner) = lock(spares).pop().unwrap_or_default();
-        let mut desk = Desk::default();
-        desk.block = block;
-        desk.clear();
+        let mut desk = Desk::with(lock(spares).pop().unwrap_or_default());
         self.read(&mut desk, &stored, None)?;
-
-        // Each list's cells are put side by side, and the cells of no list last.
-        let Range { start, end } = self.rows;
-        let own = lists.iter().flat_map(|rows| {
-            &rows[rows.partition_point(|&row| row < start)..rows.partition_point(|&row| row < end)]
-        });
-        let (mut lines, mut numbers) = (vec![u32::MAX; end - start], 0..);
-        own.zip(&mut numbers).for_each(|(row, line)| lines[row - start] = line);
-        let unlisted = lines.iter_mut().filter(|line| **line == u32::MAX);
-        unlisted.zip(numbers).for_each(|(own, line)| *own = line);
-        turner.turn(&mut desk.block, &lines, &places);
-        Ok(Piece {
-            first: start,
-            lines,
-            block: desk.block,
-            totals: Vec::new(),
-            turner: Some(turner),
-        })
+        let mut block = lock(spares).pop().unwrap_or_default();
+        desk.block.transpose_into(self.rows.len(), places.iter().copied(), &mut block);
+        lock(spares).push(desk.block);
+        Ok(Piece { first: self.rows.start, lines: None, block, totals: Vec::new() })
     }
 
     /// The total count of each of these cells.
     fn totals(&self, lines: &[usize], genes: usize, monitor: &dyn Monitor) -> Result<Vec<f64>> {
+        let shared = (&Spares::default(), monitor);
         if !self.is_by_gene() {
             let renumber = self.renumbering(&(0..genes));
             return Ok(self
-                .read_pieces((lines, renumber.as_deref()), monitor, |_, desk| desk.totals)?
+                .read_pieces((lines, renumber.as_deref()), shared, |_, desk| desk.totals.clone())?
                 .concat());
         }
         // Whole numbers add up exactly in any order, so each thread keeps a sum of its own.
@@ -138,7 +127,7 @@ impl Part<'_> {
             (0..rayon::current_num_threads()).map(|_| Mutex::new(Vec::new())).collect();
         self.read_pieces(
             (&self.gene_lines(0..genes).0, None),
-            monitor,
+            shared,
             |_, Desk { block, .. }| {
                 let mut sums = lock(&sums[rayon::current_thread_index().unwrap_or(0)]);
                 sums.resize(self.rows.len(), 0_u64);
@@ -163,11 +152,12 @@ impl Cells<'_> {
         monitor: &dyn Monitor,
     ) -> Result<Loaded> {
         let read = |(part, lines): &(&Part, Vec<usize>)| match part.is_by_gene() {
-            true => Ok(vec![part.piece_by_gene(lists, genes, spares)?]),
-            false => part.pieces_by_cell(lines, genes, monitor),
+            true => Ok(vec![part.piece_by_gene(genes, spares)?]),
+            false => part.pieces_by_cell(lines, genes, (spares, monitor)),
         };
         let parts: Vec<_> = self.by_part(&super::rows_of(lists.iter().copied())).collect();
-        Ok(Loaded(super::in_order(parts.par_iter().map(read))?.into_iter().flatten().collect()))
+        let pieces: Vec<_> = parts.par_iter().map(read).collect::<Result<_>>()?;
+        Ok(Loaded(pieces.into_iter().flatten().collect()))
     }
 
     /// Each row's total count; 0 for rows other than these ascending ones.
@@ -175,7 +165,9 @@ impl Cells<'_> {
         let parts: Vec<_> = self.by_part(rows).collect();
         let each = parts.par_iter().map(|(part, lines)| part.totals(lines, self.genes, monitor));
         let mut all = vec![0.0; rows.last().map_or(0, |last| last + 1)];
-        for (&row, total) in rows.iter().zip(super::in_order(each)?.into_iter().flatten()) {
+        for (&row, total) in
+            rows.iter().zip(each.collect::<Result<Vec<_>>>()?.into_iter().flatten())
+        {
             all[row] = total;
         }
         Ok(all)

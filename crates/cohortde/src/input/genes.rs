@@ -6,6 +6,7 @@ use cohortde_core::design::listed;
 use cohortde_io::Frame;
 
 use crate::metadata::Labels;
+use crate::threads::map_in_order;
 use crate::{Error, Log, Result, Unit};
 
 /// The genes of the results.
@@ -28,10 +29,8 @@ impl Genes {
         log: &mut Log,
     ) -> Result<Self> {
         let first = inputs[0].1.index()?;
-        let mut others = Vec::new();
-        for (_, frame) in &inputs[1..] {
-            others.push(Some(frame.index()?).filter(|ids| *ids != first));
-        }
+        let differing = |frame: &dyn Frame| Ok(Some(frame.index()?).filter(|ids| *ids != first));
+        let others = map_in_order(inputs[1..].iter().map(|input| input.1).collect(), differing)?;
         let mut kept: Vec<usize> = (0..first.len()).collect();
         let places: Vec<_> = others.iter().map(|ids| ids.as_deref().map(places)).collect();
         if places.iter().any(Option::is_some) {

@@ -18,6 +18,7 @@ pub(crate) use stored::{HEADER, Settings, pooled};
 
 use crate::gather::{Budget, Cells, Part};
 use crate::metadata::Rows;
+use crate::threads::map_in_order;
 use crate::{Error, Log, Options, Result};
 
 /// Something to analyse.
@@ -106,7 +107,7 @@ impl<'a> Inputs<'a> {
                 }
             })
         };
-        let opened: Vec<_> = inputs.into_par_iter().map(open).collect::<Result<_>>()?;
+        let opened = map_in_order(inputs, open)?;
         let (sources, stored) = opened.into_par_iter().partition_map(|either| either);
         Ok(Self { kind, labels: labels(&names), names, sources, stored })
     }
@@ -123,11 +124,16 @@ impl<'a> Inputs<'a> {
 
     /// Chooses each input's matrix, and matches their genes.
     pub fn cells(&self, options: &Options, log: &mut Log) -> Result<(Cells<'_>, Genes)> {
+        let open = |at: usize| {
+            let (source, mut log): (&dyn Source, _) = (self.sources[at].as_ref(), Log::default());
+            let layer = layer::choose(source, options.layer.as_deref(), &mut log)?;
+            Ok((source, source.genes(&layer)?, source.matrix(&layer)?, layer, log))
+        };
         let (mut parts, mut frames, mut start) = (Vec::new(), Vec::new(), 0);
-        for source in &self.sources {
-            let source: &dyn Source = source.as_ref();
-            let layer = layer::choose(source, options.layer.as_deref(), log)?;
-            let (frame, matrix) = (source.genes(&layer)?, source.matrix(&layer)?);
+        for (source, frame, matrix, layer, own) in
+            map_in_order((0..self.sources.len()).collect(), open)?
+        {
+            log.absorb(own);
             let rows = start..start + source.cells().rows();
             start = rows.end;
             frames.push((source.name(), frame));

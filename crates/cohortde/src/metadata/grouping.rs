@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::select::Sieve;
 use super::{Labels, Metadata};
+use crate::threads::map_in_order;
 use crate::{Error, Log, Options, Result, Unit};
 
 /// The cell type of all cells when no column gives one.
@@ -41,12 +44,13 @@ impl Grouping {
         cells: impl Fn(usize) -> usize,
         log: &mut Log,
     ) -> Result<Self> {
-        let parts: Vec<_> =
-            options.sample.iter().map(|name| metadata.labels(name)).collect::<Result<_>>()?;
-        let types = match &options.cell_type {
-            Some(name) => metadata.labels(name)?,
-            None => Labels::constant(ONE_TYPE, metadata.len()),
+        let read = |name: Option<&String>| match name {
+            Some(name) => metadata.labels(name),
+            None => Ok(Labels::constant(ONE_TYPE, metadata.len())),
         };
+        let names = options.sample.iter().map(Some).chain([options.cell_type.as_ref()]);
+        let mut parts = map_in_order(names.collect(), read)?;
+        let types = parts.pop().unwrap_or_default();
         let depths = options.depth.as_ref().map(|name| metadata.numbers(name)).transpose()?;
 
         let mut sieve = Sieve::new(metadata, options)?;
@@ -60,7 +64,7 @@ impl Grouping {
             sieve.leave(format!("no positive depth in '{name}'"), |row| !is_usable(row));
         }
 
-        let samples = combined(&parts);
+        let samples = combined(parts);
         for (labels, what, most) in
             [(&samples, "samples", MAX_SAMPLES), (&types, "cell types", MAX_CELL_TYPES)]
         {
@@ -74,8 +78,8 @@ impl Grouping {
         }
         report(&sieve, [(Unit::Sample, &samples), (Unit::CellType, &types)], cells, log);
 
-        let kept: Vec<_> = (0..metadata.len()).filter(|&row| sieve.rows[row].is_none()).collect();
-        if kept.is_empty() {
+        let mut groups = groups(&sieve, &samples, &types);
+        if groups.is_empty() {
             let reasons: Vec<_> = log
                 .left_out
                 .iter()
@@ -87,30 +91,45 @@ impl Grouping {
                 reasons.join("; ")
             )));
         }
-        let [samples, types] =
-            [samples, types].map(|labels| labels.select(kept.iter().copied().map(Some)));
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for (at, &row) in kept.iter().enumerate() {
-            groups
-                .entry(types.code(at).zip(samples.code(at)).unwrap_or_default())
-                .or_default()
-                .push(row);
+        // Only the labels that some group has are numbered.
+        let firsts = || groups.iter().map(|group| Some(group.rows[0]));
+        let (samples, types) = (samples.select(firsts()), types.select(firsts()));
+        for (at, group) in groups.iter_mut().enumerate() {
+            (group.sample, group.cell_type) =
+                samples.code(at).zip(types.code(at)).unwrap_or_default();
         }
-        let group = |((cell_type, sample), rows)| Group { sample, cell_type, rows };
         Ok(Self {
             columns: options.sample.clone(),
             samples: samples.levels,
             cell_types: types.levels,
-            groups: groups.into_iter().map(group).collect(),
+            groups,
             depths,
         })
     }
 }
 
+/// The rows that pass the sieve, by cell type and then by sample.
+fn groups(sieve: &Sieve, samples: &Labels, types: &Labels) -> Vec<Group> {
+    let mut by_sample = vec![Vec::new(); samples.levels.len()];
+    for row in (0..samples.len()).filter(|&row| sieve.rows[row].is_none()) {
+        by_sample[samples.code(row).unwrap_or_default()].push(row);
+    }
+    let split = |(sample, mut rows): (usize, Vec<usize>)| -> Vec<Group> {
+        let cell_type = |&row: &usize| types.code(row).unwrap_or_default();
+        rows.sort_by_key(cell_type);
+        let own = rows.chunk_by(|a, b| cell_type(a) == cell_type(b));
+        own.map(|rows| Group { sample, cell_type: cell_type(&rows[0]), rows: rows.into() })
+            .collect()
+    };
+    let mut groups: Vec<_> = by_sample.into_par_iter().enumerate().flat_map_iter(split).collect();
+    groups.sort_by_key(|group| group.cell_type);
+    groups
+}
+
 /// The labels of several columns joined by `/`, quoted where that keeps combinations apart.
-fn combined(parts: &[Labels]) -> Labels {
-    if let [only] = parts {
-        return only.clone();
+fn combined(mut parts: Vec<Labels>) -> Labels {
+    if parts.len() == 1 {
+        return parts.swap_remove(0);
     }
     let quoted =
         |label: &str| if label.contains(['/', '"']) { format!("{label:?}") } else { label.into() };

@@ -55,7 +55,11 @@ impl Labels {
                 Column::Labels { levels, codes } => (levels, codes),
                 Column::Numbers(values) => spelled(&values),
             };
-            codes.extend(own.iter().map(|code| code.saturating_add(levels.len() as u32)));
+            if codes.is_empty() && levels.is_empty() {
+                codes = own;
+            } else {
+                codes.extend(own.iter().map(|code| code.saturating_add(levels.len() as u32)));
+            }
             levels.extend(more);
         }
         Self::new(&levels, codes)

@@ -12,6 +12,7 @@ pub(crate) use grouping::{Group, Grouping};
 use join::Joined;
 pub(crate) use labels::Labels;
 
+use crate::threads::map_in_order;
 use crate::{Error, Log, Options, Result};
 
 /// The column that says which input a cell came from.
@@ -135,7 +136,7 @@ impl<'a> Metadata<'a> {
         }
         let lacks = |input: &&Rows| !input.frame.names().iter().any(|known| known == name);
         let Some(lacking) = self.inputs.iter().find(lacks) else {
-            return self.inputs.iter().map(|input| Ok(input.frame.column(name)?)).collect();
+            return map_in_order(self.inputs.clone(), |input| Ok(input.frame.column(name)?));
         };
         if let Some((_, labels)) = self.implied.iter().find(|implied| implied.0 == name) {
             return Ok(vec![labels.clone().into()]);

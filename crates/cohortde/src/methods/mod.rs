@@ -7,9 +7,10 @@ mod scdetect;
 mod tree;
 
 use cohortde_core::summary::Wanted;
+pub(crate) use ideas::later;
 use serde_json::{Map, Value};
 
-use crate::cohort::{CellType, Cohort};
+use crate::cohort::Cohort;
 use crate::gather::Cells;
 use crate::study::Study;
 use crate::{Distances, Method, Monitor, Options, Result, Tests};
@@ -29,12 +30,6 @@ impl Job<'_> {
     /// wrote it.
     pub fn cells(&self, option: &str) -> Result<&Cells<'_>> {
         self.study.cells(option)
-    }
-
-    /// The rows of the cells of each of a cell type's samples, in the order of their depths in the
-    /// summaries.
-    pub fn rows(&self, cell_type: &CellType) -> Vec<&[usize]> {
-        cell_type.groups.iter().map(|&group| &self.study.grouping.groups[group].rows[..]).collect()
     }
 }
 

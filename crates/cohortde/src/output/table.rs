@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::{Analysis, Tests, Values};
 
 /// Rows that one thread formats at a time, and such runs that are held before they are written.
-const BATCH: (usize, usize) = (1024, 64);
+const BATCH: (usize, usize) = (256, 32);
 
 /// The user's text as a field that stays text: quoted if it holds a tab, a line break or a quote,
 /// and behind an apostrophe if a spreadsheet would run it as a formula.
@@ -51,12 +51,19 @@ impl Analysis {
         let runs =
             |tests| (0..count).step_by(BATCH.0).map(move |at| (tests, at..count.min(at + BATCH.0)));
         let runs: Vec<_> = self.tests.iter().flat_map(runs).collect();
-        for batch in runs.chunks(BATCH.1) {
-            let texts: Vec<_> = batch
-                .par_iter()
-                .map(|(tests, run)| self.rows(tests, &genes, run.clone()))
-                .collect();
-            texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
+        // One batch is written while the next is formatted; the empty one at the end flushes the last.
+        let mut ready: Vec<String> = Vec::new();
+        for batch in runs.chunks(BATCH.1).chain([&[][..]]) {
+            let rows =
+                |(tests, run): &(&Tests, Range<usize>)| self.rows(tests, &genes, run.clone());
+            let mut next = Vec::new();
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    batch.par_iter().with_max_len(1).map(rows).collect_into_vec(&mut next)
+                });
+                ready.into_iter().try_for_each(|text| out.write_all(text.as_bytes()))
+            })?;
+            ready = next;
         }
         Ok(())
     }

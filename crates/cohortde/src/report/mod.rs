@@ -66,7 +66,8 @@ impl Analysis {
         let table = |at| table::pack(self, &choice, at);
         let tables: Vec<_> = (0..self.tests.len()).into_par_iter().map(table).collect();
         let cell_type = |(at, genes): (usize, &Vec<usize>)| cell_type::pack(self, at, genes);
-        let cell_types: Vec<_> = choice.plotted.par_iter().enumerate().map(cell_type).collect();
+        let cell_types: Vec<_> =
+            choice.plotted.par_iter().with_max_len(1).enumerate().map(cell_type).collect();
         let split = |all: Vec<Packed>| -> (Vec<_>, Vec<_>) {
             all.into_iter().map(|Packed { about, block }| (about, block)).unzip()
         };

@@ -92,9 +92,9 @@ proptest! {
 
     #[test]
     fn patches_equal_the_matrix_however_it_is_stored(
-        seed: u64, all in 1..300_u64, list in 1..100_u64, tile in 1..50_u64,
+        seed: u64, all in 1..300_u64, list in 1..100_u64, tile in 1..50_u64, read in 0..9_u64,
     ) {
-        check(seed, Budget { all, list, tile });
+        check(seed, Budget { all, list, tile, read });
     }
 }
 

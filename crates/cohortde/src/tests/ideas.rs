@@ -69,6 +69,17 @@ fn a_gene_is_tested_alike_whichever_others_pass_the_filter() {
 }
 
 #[test]
+fn fits_and_curves_are_the_same_from_the_first_pass_or_the_second() {
+    // A second pass pays where cells can be read directly, and not where they are compressed.
+    let direct = Toy::new();
+    let analyses = [Toy { grain: 500, ..direct.clone() }, direct]
+        .map(|toy| ideas(&toy, json!({ "min_detected": 0.7 })));
+    assert_eq!(table(&analyses[0]), table(&analyses[1]));
+    let genes: Vec<_> = (0..40).collect();
+    assert_eq!(analyses[0].expression(0, &genes), analyses[1].expression(0, &genes));
+}
+
+#[test]
 fn saved_distances_name_their_samples() {
     let mut toy = Toy::new();
     toy.cells

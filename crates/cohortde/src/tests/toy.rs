@@ -194,6 +194,10 @@ impl Matrix for Lines {
         self.grain
     }
 
+    fn is_in_file(&self) -> bool {
+        true
+    }
+
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {
         Ok(Box::new(self))
     }

@@ -1,6 +1,6 @@
 //! Each sample's distributions, from the summaries or from further passes over the cells.
 
-use cohortde_core::cells::{Block, Patch};
+use cohortde_core::cells::Patch;
 use cohortde_core::ideas::{Distributions, Values};
 use cohortde_core::nb::{self, Adjustment, Family};
 use rayon::prelude::*;
@@ -105,20 +105,16 @@ fn from_cells<T: Default + Send>(
 ) -> Result<Vec<Vec<T>>> {
     let (mut lists, mut owners) = (Vec::new(), Vec::new());
     for portion in portions {
-        lists.extend(job.rows(portion.task.cell_type));
+        lists.extend(job.study.rows(portion.task.cell_type));
         owners.resize(lists.len(), portion);
     }
     let visit = |visit: Visit| {
         let Portion { task, genes, .. } = owners[visit.list];
-        let before = |end: usize| genes.partition_point(|&gene| gene < end);
-        let genes = &genes[before(visit.genes.start)..before(visit.genes.end)];
-        let chosen = (genes.len() < visit.patch.genes).then(|| choose(&visit, genes));
-        let counts = chosen.as_ref().unwrap_or(visit.patch.counts);
         let own = |values: &Vec<f64>| visit.rows.iter().map(|&row| values[row]).collect();
         let covariates: Vec<Vec<f64>> = job.cell_covariates.iter().map(own).collect();
         let adjustment =
             Adjustment { covariates: &covariates, typical: &task.typical, depth: task.depth };
-        Ok(fit(Patch { counts, genes: genes.len(), depths: visit.patch.depths }, &adjustment))
+        Ok(visit.among(genes, |patch| fit(patch, &adjustment)))
     };
     let cells = cells(job)?;
     let mut samples =
@@ -130,24 +126,4 @@ fn from_cells<T: Default + Send>(
     let own =
         |portion: &Portion| samples.by_ref().take(portion.task.cell_type.samples.len()).collect();
     Ok(portions.iter().map(own).collect())
-}
-
-/// The counts of some of a visit's genes, which are numbered in the order given.
-fn choose(visit: &Visit, genes: &[usize]) -> Block {
-    let mut numbers = vec![u32::MAX; visit.patch.genes];
-    (0..).zip(genes).for_each(|(number, gene)| numbers[gene - visit.genes.start] = number);
-    let all = visit.patch.counts;
-    let mut chosen = Block { offsets: vec![0], ..all.clone() };
-    let mut filled = 0;
-    for (genes, counts) in all.lines() {
-        // Writing every entry and keeping some is quicker than a branch.
-        for (&gene, &count) in genes.iter().zip(counts) {
-            (chosen.indices[filled], chosen.values[filled]) = (numbers[gene as usize], count);
-            filled += usize::from(numbers[gene as usize] != u32::MAX);
-        }
-        chosen.offsets.push(filled);
-    }
-    chosen.indices.truncate(filled);
-    chosen.values.truncate(filled);
-    chosen
 }

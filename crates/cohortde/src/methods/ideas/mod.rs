@@ -2,10 +2,11 @@
 
 mod findings;
 mod fits;
+pub(crate) mod later;
 
 use cohortde_core::ideas::{self, Comparison, Hypothesis, Request, Statistic};
 use cohortde_core::math::order::median;
-use cohortde_core::summary::Wanted;
+use cohortde_core::summary::{Summary, Wanted};
 
 use super::{Findings, Job, Recipe};
 use crate::denoise::Denoising;
@@ -63,6 +64,18 @@ fn check(options: &Options, cohort: &Cohort) -> Result<()> {
     Ok(())
 }
 
+/// The genes that are detected in enough of a cell type's cells, ascending.
+fn detected(options: &Options, cell_type: &CellType) -> Vec<usize> {
+    let (mut cells, mut sums) = (0, Vec::new());
+    for Summary { depths, detected, .. } in &cell_type.summaries {
+        cells += depths.len();
+        sums.resize(detected.len(), 0_u64);
+        sums.iter_mut().zip(detected).for_each(|(sum, &own)| *sum += u64::from(own));
+    }
+    let is_detected = |&gene: &usize| sums[gene] as f64 / cells as f64 > options.min_detected();
+    (0..sums.len()).filter(is_detected).collect()
+}
+
 /// One cell type's part of the work.
 struct Task<'a> {
     /// A position in [`Cohort::cell_types`].
@@ -85,14 +98,10 @@ impl<'a> Task<'a> {
         let (options, cell_type) = (job.options, &job.cohort.cell_types[position]);
         let summaries = &cell_type.summaries;
         let mut depths: Vec<f64> = summaries.iter().flat_map(|of| &of.depths).copied().collect();
-        let is_detected = |&gene: &usize| {
-            let cells: f64 = summaries.iter().map(|of| f64::from(of.detected[gene])).sum();
-            cells / depths.len() as f64 > options.min_detected()
-        };
-        let genes = (0..job.cohort.genes.len()).filter(is_detected).collect();
         let typical = |values: &Vec<f64>| {
             median(
                 &mut job
+                    .study
                     .rows(cell_type)
                     .concat()
                     .iter()
@@ -103,7 +112,7 @@ impl<'a> Task<'a> {
         let mut task = Self {
             position,
             cell_type,
-            genes,
+            genes: detected(options, cell_type),
             depth: median(&mut depths),
             typical: job.cell_covariates.iter().map(typical).collect(),
             contrasts: Vec::new(),

@@ -100,7 +100,7 @@ function distributions(contrast, levels, { depth, subject }) {
       `: negative binomials for a typical cell (depth ${whole(depth)}), which cannot reveal subpopulations. `,
       run.method === "ideas" &&
         (isTested
-          ? "They are the fits that were tested. "
+          ? "For a tested gene, they are the fits that were compared. "
           : "The test compared other estimates; see the methods. "),
       lacking > 0 && `${counted(lacking, "sample")} cannot be drawn: ${why}.`,
     ],
