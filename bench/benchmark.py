@@ -2,155 +2,197 @@
 
 usage: benchmark.py [SUITE...] [--program PATH] [--work FOLDER]
 
-It needs GNU time, scanpy, and ../shared for the inputs' simulator. A peer that is not installed is
-skipped. The inputs take about 35 GB in the work folder, and the atlas 14 GB of memory to simulate.
+It needs GNU time and scanpy, and the suites on `size-` inputs need ../shared for their simulator.
+A peer or package that is not installed is skipped. The inputs take about 35 GB in the work folder,
+and the atlas 14 GB of memory to simulate.
 """
 
 import argparse
-import sys
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from inputs import Inputs
-from timing import Command, Timing, best, printed, reading
+from common import head, row
+from inputs import FORMS, Inputs
+from timing import Timing, once, reading
+from works import HERE, Options, Peer, Work, flags, in_package
 
-HERE = Path(__file__).resolve().parent
-GROUPS = ["--sample", "sample", "--cell-type", "cell_type"]
-TEST = ["--test", "condition", "--reference", "control"]
-ADJUST = ["--adjust", "age,sex"]
-USUAL = [*GROUPS, *TEST, *ADJUST]
+GROUPS: Options = {"sample": "sample", "cell_type": "cell_type"}
+TEST: Options = {**GROUPS, "test": "condition", "reference": "control"}
+USUAL: Options = {**TEST, "adjust": ["age", "sex"]}
+FORMULA = "~ age + sex + condition"
+# Donors in each group, cells in each sample, and genes.
+SIZES = {"small": (10, 400, 10_000), "large": (30, 2000, 12_000)}
 
-Row = list[str | float | None]
-
-
-def script(name: str, *arguments: str | Path) -> list[float] | None:
-    return printed(["Rscript" if name.endswith(".R") else sys.executable, HERE / name, *arguments])
+Cell = str | float | Peer | None
+Row = list[Cell]
 
 
-def scanpy(paths: list[Path]) -> list[float] | None:
-    """The faster of two runs, or one if it is slow."""
-    first = script("peers/scanpy_sum.py", *paths)
-    if first is None or first[0] > 6:
-        return first
-    return min(first, script("peers/scanpy_sum.py", *paths) or first)
+def ratio(ours: float, theirs: Peer | None) -> float | None:
+    return theirs.wall / ours if theirs else None
 
 
 @dataclass(frozen=True)
 class Bench:
     inputs: Inputs
 
-    def run(self, paths: list[Path], options: Command) -> Timing:
-        reading(paths)
-        out = self.inputs.folder / "out"
-        return best([self.inputs.program, "run", *paths, *options, "--out", out])
+    def time(self, work: Work) -> Timing:
+        return work.in_shell(self.inputs.program, self.inputs.folder / "out")
 
-    def peers(self) -> Iterator[Row]:
-        yield ["Work", "cohortde, CPU s", "Peer", "Peer, CPU s", "Times faster"]
-        small, large = self.inputs.scenario("size-ideas"), self.inputs.scenario("size-scdetect")
-        counts, samples = self.inputs.summed(large)
-        ideas = self.run([small], [*USUAL, "--method", "ideas", "--permutations", "9999"])
-        deseq2 = self.run([counts], ["--samples", samples, *TEST, *ADJUST, "--method", "deseq2"])
-        scdetect = self.run([large], [*USUAL, "--method", "scdetect"])
-        again = self.run([self.inputs.summary(large)], USUAL)
-        for work, ours, peer, file, path in [
-            ("`ideas`, 9,999 permutations, `size-ideas`", ideas, "DiSC", "disc.R", small),
-            ("the same", ideas, "ideas", "ideas.R", small),
-            ("`deseq2`, one type of `size-scdetect`", deseq2, "crest-sc", "crest_sc.py", large),
-            ("the same", deseq2, "DESeq2", "deseq2.R", large),
-            ("`scdetect`, `size-scdetect`", scdetect, "scDETECT", "scdetect.R", large),
-            ("`joint`, its summary file", again, "limma-voom", "limma_voom.R", large),
-        ]:
-            theirs = script(f"peers/{file}", path)
-            yield [work, ours.cpu, peer, *([theirs[0], theirs[0] / ours.cpu] if theirs else [])]
+    def run(self, paths: Sequence[Path], options: Options) -> Timing:
+        return self.time(Work("run", paths, options))
 
-    def beside_scanpy(self, cases: dict[str, list[str]]) -> Iterator[Row]:
-        yield ["Input", "Form", "Read, s", "cohortde, s", "MB", "scanpy, s", "MB", "Ratio"]
-        for name, forms in cases.items():
-            source = self.inputs.scenario(name)
-            for form in forms:
-                paths = self.inputs.saved_as(source, form)
-                more: Command = (
-                    ["--cells", self.inputs.cells_table(source)] if "10x" in form else []
-                )
-                floor, ours = reading(paths), self.run(paths, [*USUAL, *more])
-                theirs = scanpy(paths)
-                peer = [theirs[0], theirs[2], ours.wall / theirs[0]] if theirs else []
-                yield [f"`{name}`", form, floor, ours.wall, ours.megabytes, *peer]
+    def on_sums(self, name: str, source: Path, formula: str = FORMULA) -> Peer | None:
+        return Peer.of(name, self.inputs.summary(source), self.inputs.rows(source), formula)
 
-    def formats(self) -> Iterator[Row]:
-        usual = ["CSR", "gzip", "CSC", "Zarr", "many files"]
-        rare = ["lzf", "dense", "10x .h5", "10x folder"]
-        return self.beside_scanpy({"size-ideas": [*usual, *rare], "size-scdetect": usual})
+    def beside_scanpy(self, cases: list[tuple[str, Path, str]]) -> Iterator[Row]:
+        yield ["Input", "Form", "Read, s", "cohortde, s", "MB", "scanpy, s", "MB", "Times faster"]
+        for name, source, form in cases:
+            paths = self.inputs.saved_as(source, form)
+            more = {"cells": self.inputs.cells_table(source)} if "10x" in form else {}
+            floor, ours = reading(paths), self.run(paths, {**USUAL, **more})
+            theirs = Peer.scanpy(paths)
+            peer: Row = [theirs, theirs and theirs.megabytes, ratio(ours.wall, theirs)]
+            yield [name, form, floor, ours.wall, ours.megabytes, *peer]
 
     def large(self) -> Iterator[Row]:
-        return self.beside_scanpy({"size-shuffled": ["CSR", "CSC"], "size-atlas": ["CSR"]})
+        cases = [("scdetect", "CSR"), ("shuffled", "CSR"), ("shuffled", "CSC"), ("atlas", "CSR")]
+        scenario = self.inputs.scenario
+        return self.beside_scanpy([(f"`size-{n}`", scenario(f"size-{n}"), f) for n, f in cases])
+
+    def formats(self) -> Iterator[Row]:
+        forms = ["CSR", *(form for form in FORMS if form != "60 types")]
+        sources = {name: self.inputs.simulated(*size) for name, size in SIZES.items()}
+        return self.beside_scanpy([(*source, form) for source in sources.items() for form in forms])
+
+    def works(self, size: tuple[int, int, int]) -> list[tuple[str, Work, str]]:
+        """Each command and method on one cohort, with the name of its fastest peer."""
+        cells, out = self.inputs.simulated(*size), self.inputs.folder / "written.h5ad"
+
+        def run(peer: str = "", **more: str) -> tuple[str, Work, str]:
+            name = " ".join(["run", *flags(more)])
+            return f"`{name}`", Work("run", [cells], {**USUAL, **more}), peer
+
+        simulation = {**self.inputs.simulation(*size), "out": out}
+        return [
+            run("limma-voom"),
+            run("crest-sc", method="deseq2"),
+            run("scDETECT", method="scdetect"),
+            run("DiSC", method="ideas"),
+            run("DiSC", method="ideas", distance="jsd"),
+            run("DiSC", method="ideas", distance_test="kernel"),
+            run("DiSC", method="ideas", fit="zinb"),
+            run("DiSC", method="ideas", fit="kde"),
+            ("`summarize`", Work("summarize", [cells], {**GROUPS, "out": out}), "scanpy"),
+            ("`run` on its file", Work("run", [self.inputs.summary(cells)], USUAL), "limma-voom"),
+            ("`inspect`", Work("inspect", [cells], {}), ""),
+            ("`simulate`", Work("simulate", [], simulation), ""),
+        ]
 
     def commands(self) -> Iterator[Row]:
-        yield ["Command", "`size-ideas`, s", "`size-scdetect`, s"]
-        paths = [self.inputs.scenario(name) for name in ("size-ideas", "size-scdetect")]
-        program, folder = self.inputs.program, self.inputs.folder
-        for method in [
-            *("joint", "deseq2", "scdetect", "ideas", "ideas --distance jsd"),
-            *("ideas --distance-test kernel", "ideas --fit zinb", "ideas --fit kde"),
+        yield ["Input", "Command", "Shell, s", "Python, s", "R, s", "Peer", "Its s", "Times faster"]
+        for name, size in SIZES.items():
+            cells, works = self.inputs.simulated(*size), self.works(size)
+            packages = [
+                in_package(file, cells, (work for _, work, _ in works))
+                for file in ("in_python.py", "in_r.R")
+            ]
+            peers = {
+                "limma-voom": self.on_sums("limma_voom.R", cells),
+                "crest-sc": self.on_sums("crest_sc.py", cells),
+                "scDETECT": self.on_sums("scdetect.R", cells),
+                "DiSC": Peer.of("disc.R", cells),
+                "scanpy": Peer.scanpy([cells]),
+            }
+            for at, (title, work, peer) in enumerate(works):
+                ours, theirs = self.time(work).wall, peers.get(peer)
+                others = (lines[at][0] if lines else None for lines in packages)
+                yield [name, title, ours, *others, peer, theirs, ratio(ours, theirs)]
+            added = (lines[0][1] if lines else None for lines in packages)
+            yield [name, "`run`, added MB", self.time(works[0][1]).megabytes, *added, "", "", ""]
+
+    def denoisers(self) -> Iterator[Row]:
+        yield ["Input", "Command", "Shell, s", "MB"]
+        for name, size in SIZES.items():
+            cells, out = self.inputs.simulated(*size), self.inputs.folder / "written.h5ad"
+            for fit in ("dca", "saver"):
+                ours = self.run([cells], {**USUAL, "method": "ideas", "fit": fit})
+                yield [name, f"`run --method ideas --fit {fit}`", ours.wall, ours.megabytes]
+            if name == "small":
+                ours = self.time(Work("denoise", [cells], {"fit": "dca", "out": out}))
+                yield [name, "`denoise --fit dca`", ours.wall, ours.megabytes]
+
+    def originals(self) -> Iterator[Row]:
+        yield ["Work", "cohortde, s", "CPU s", "Peer", "Its s", "CPU s", "Times less CPU"]
+        small, large = self.inputs.scenario("size-ideas"), self.inputs.scenario("size-scdetect")
+        summary = self.inputs.summary(large)
+        ideas = self.run([small], {**USUAL, "method": "ideas", "permutations": 9999})
+        deseq2 = self.run([summary], {**USUAL, "method": "deseq2"})
+        scdetect = self.run([large], {**USUAL, "method": "scdetect"})
+        again = self.run([summary], USUAL)
+        for work, ours, peer, theirs in [
+            ("`ideas` on `size-ideas`", ideas, "DiSC", Peer.of("disc.R", small)),
+            ("the same", ideas, "ideas", Peer.of("ideas.R", small)),
+            (
+                "`scdetect` on `size-scdetect`",
+                scdetect,
+                "scDETECT",
+                self.on_sums("scdetect.R", large),
+            ),
+            ("`joint` on its summary", again, "limma-voom", self.on_sums("limma_voom.R", large)),
+            ("`deseq2` on its summary", deseq2, "crest-sc", self.on_sums("crest_sc.py", large)),
+            ("the same", deseq2, "DESeq2", self.on_sums("deseq2.R", large)),
         ]:
-            options = [*USUAL, "--method", *method.split()]
-            yield [f"`run --method {method}`", *(self.run([p], options).wall for p in paths)]
-        summarize: Command = [*GROUPS, "--out", folder / "summary.h5ad"]
-        yield ["`summarize`", *(best([program, "summarize", p, *summarize]).wall for p in paths)]
-        again = [self.run([self.inputs.summary(path)], USUAL).wall for path in paths]
-        yield ["`run` on that summary", *again]
-        yield ["`inspect`", *(best([program, "inspect", path]).wall for path in paths)]
-        for name, file in [("Python", "in_python.py"), ("R", "in_r.R")]:
-            runs = [script(file, path, *USUAL) for path in paths]
-            yield [f"`run` in {name}, cells in memory", *(run[0] if run else None for run in runs)]
+            cpu: Row = [theirs.cpu, theirs.cpu / ours.cpu] if theirs else [None, None]
+            yield [work, ours.wall, ours.cpu, peer, theirs, *cpu]
 
     def scaling(self) -> Iterator[Row]:
-        yield ["Study", "`joint`, s", "MB", "`deseq2`, s", "`scdetect`, s", "`ideas`, s"]
+        methods = ["deseq2", "scdetect", "ideas"]
+        yield ["Study", "`joint`, s", "MB", *(f"`{m}`, s" for m in methods), "limma-voom, s"]
         simulated = self.inputs.simulated
-        base, many = simulated(25, 200), simulated(250, 200)
-        names = ",".join(f"x{number}" for number in range(20))
-        adjusted: Command = [
-            *GROUPS,
-            *TEST,
-            "--samples",
-            self.inputs.covariates(many, 20),
-            "--adjust",
-            names,
+        base, many = simulated(25, 200, 8000), simulated(250, 200, 8000)
+        names = self.inputs.COVARIATES
+        adjusted: Options = {**TEST, "samples": self.inputs.covariates(many), "adjust": names}
+        pairs, paired = simulated(250, 200, 8000, "--paired"), {**TEST, "donor": "donor"}
+        studies: list[tuple[str, Path, Options, str]] = [
+            ("50 samples of 200 cells, 6 types", base, USUAL, FORMULA),
+            ("10 times the cells", simulated(25, 2000, 8000), USUAL, FORMULA),
+            ("10 times the cell types", self.inputs.saved_as(base, "60 types")[0], USUAL, FORMULA),
+            ("10 times the samples", many, USUAL, FORMULA),
+            ("those with 20 covariates", many, adjusted, f"~ {' + '.join(names)} + condition"),
+            ("those as 250 pairs", pairs, paired, "~ donor + condition"),
         ]
-        paired = [*GROUPS, *TEST, "--donor", "donor"]
-        studies: list[tuple[str, list[Path], Command]] = [
-            ("50 samples of 200 cells, 6 types", [base], USUAL),
-            ("on 1 thread", [base], [*USUAL, "--threads", "1"]),
-            ("10 times the cells", [simulated(25, 2000)], USUAL),
-            ("10 times the cell types", self.inputs.saved_as(base, "60 types"), USUAL),
-            ("10 times the samples", [many], USUAL),
-            ("those with 20 covariates", [many], adjusted),
-            ("those as 250 pairs", [simulated(250, 200, "--paired")], paired),
-        ]
-        for name, paths, options in studies:
-            joint = self.run(paths, options)
-            others = [
-                self.run(paths, [*options, "--method", m]) for m in ("deseq2", "scdetect", "ideas")
-            ]
-            yield [name, joint.wall, joint.megabytes, *(other.wall for other in others)]
+        for name, path, options, formula in studies:
+            joint = self.run([path], options)
+            others = [self.run([path], {**options, "method": method}).wall for method in methods]
+            limma = self.on_sums("limma_voom.R", path, formula)
+            yield [name, joint.wall, joint.megabytes, *others, limma]
 
     def threads(self) -> Iterator[Row]:
+        """The medians of alternating runs, so that a slow spell of the machine hits both."""
         yield ["Input", "1 thread, s", "2 threads, s", "Gain"]
-        for name in ("size-scdetect", "size-atlas"):
-            paths = [self.inputs.scenario(name)]
-            one, two = (self.run(paths, [*USUAL, "--threads", count]).wall for count in "12")
-            yield [f"`{name}`", one, two, one / two]
+        sources = {f"`{n}`": self.inputs.scenario(n) for n in ("size-scdetect", "size-atlas")}
+        sources |= {name: self.inputs.simulated(*size) for name, size in SIZES.items()}
+        for name, path in sources.items():
+            reading([path])
+            options = flags({**USUAL, "out": self.inputs.folder / "out"})
+            command = [str(self.inputs.program), "run", str(path), *options, "--threads"]
+            pairs = [[once([*command, count]).wall for count in "12"] for _ in range(9)]
+            one, two = map(statistics.median, zip(*pairs, strict=True))
+            yield [name, one, two, one / two]
 
 
-def shown(value: str | float | None) -> str:
+def shown(value: Cell) -> str:
+    if isinstance(value, Peer):
+        return "≈" * value.is_extrapolated + shown(value.wall)
     if isinstance(value, str | None):
         return value or "–"
-    return f"{value:,.0f}" if value >= 20 else f"{value:.2f}"
+    return f"{value:,.0f}" if value >= 20 else f"{value:.2f}" if value >= 0.005 else "<0.01"
 
 
 def main() -> None:
-    suites = ["formats", "large", "peers", "commands", "scaling", "threads"]
+    suites = ["large", "formats", "commands", "denoisers", "originals", "scaling", "threads"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(suites)}")
     parser.add_argument("--program", type=Path, default=HERE.parent / "target/release/cohortde")
@@ -160,10 +202,10 @@ def main() -> None:
     bench = Bench(Inputs(arguments.program, arguments.work))
     for suite in arguments.suites or suites:
         print(f"\n{suite}\n")
-        for number, row in enumerate(getattr(bench, suite)()):
-            print("| " + " | ".join(map(shown, row)) + " |", flush=True)
-            if number == 0:
-                print("|---" * len(row) + "|")
+        rows = getattr(bench, suite)()
+        head(*next(rows))
+        for cells in rows:
+            row(map(shown, cells))
 
 
 if __name__ == "__main__":

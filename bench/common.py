@@ -1,4 +1,4 @@
-"""What the scripts that measure accuracy share: running a command, and printing Markdown tables."""
+"""What the measuring scripts share: running a command, and printing Markdown tables."""
 
 import subprocess
 from collections.abc import Iterable

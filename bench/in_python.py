@@ -1,33 +1,23 @@
-"""Times cohortde.run on an AnnData that is already in memory. Linux only.
+"""Times the Python package's functions on an AnnData that is already in memory. Linux only.
 
-usage: in_python.py INPUT.h5ad --sample donor --test condition [any option of `cohortde run`]
+usage: in_python.py INPUT.h5ad WORKS
 
-Prints wall seconds, CPU seconds, and the megabytes that the run added to the peak memory.
+WORKS is a JSON list of objects with a `command`, its `options`, and a `path` that stands in for the
+cells or is null. Each gets a line: wall seconds, and the megabytes added to the peak memory.
 """
 
 import contextlib
+import io
 import json
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import anndata
 
-from cohortde import run
-
-LISTS = {"sample", "adjust", "categorical", "cell_adjust"}
-
-
-def options(words: list[str]) -> dict[str, Any]:
-    """Flags that each have a value, as keyword arguments."""
-    found: dict[str, Any] = {}
-    for flag, text in zip(words[::2], words[1::2], strict=True):
-        name = flag.removeprefix("--").replace("-", "_")
-        found[name] = text.split(",") if name in LISTS else text
-        with contextlib.suppress(ValueError):
-            found[name] = json.loads(text)
-    return found
+import cohortde
 
 
 def megabytes(field: str) -> float:
@@ -36,15 +26,24 @@ def megabytes(field: str) -> float:
     return int(fields[field].split()[0]) * 1024 / 1e6
 
 
+def once(work: Callable[[], object]) -> tuple[float, float]:
+    # This makes the kernel forget the peak so far.
+    Path("/proc/self/clear_refs").write_text("5")
+    before, start = megabytes("VmRSS"), time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()):
+        work()
+    return time.perf_counter() - start, megabytes("VmHWM") - before
+
+
 def main() -> None:
     cells = anndata.read_h5ad(sys.argv[1])
-    # This makes the kernel forget the peak that reading reached.
-    Path("/proc/self/clear_refs").write_text("5")
-    before, wall, cpu = megabytes("VmRSS"), time.perf_counter(), time.process_time()
-    run(cells, progress=False, **options(sys.argv[2:]))
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print("wall_seconds\tcpu_seconds\tadded_mb")
-    print(f"{wall:.2f}\t{cpu:.2f}\t{megabytes('VmHWM') - before:.0f}")
+    for work in json.loads(sys.argv[2]):
+        function = getattr(cohortde, work["command"])
+        call = partial(function, work["path"] or cells, **work["options"])
+        runs = [once(call)]
+        while len(runs) < 3 and sum(wall for wall, _ in runs) < 4:
+            runs.append(once(call))
+        print(min(wall for wall, _ in runs), runs[0][1])
 
 
 if __name__ == "__main__":

@@ -1,14 +1,12 @@
-# Times cohortde::run on a sparse matrix that is already in memory. Linux only; needs rhdf5.
+# Times the R package's functions on a sparse matrix that is already in memory. Linux only; needs
+# rhdf5, and a file whose X is CSR. The arguments and the output are those of in_python.py.
 #
-# usage: Rscript in_r.R INPUT.h5ad --sample donor --test condition [any option of `cohortde run`]
-#
-# The file's X must be CSR. Prints wall seconds, CPU seconds, and the megabytes that the run added
-# to the peak memory.
+# usage: Rscript in_r.R INPUT.h5ad WORKS
 
-words <- commandArgs(trailingOnly = TRUE)
-file <- words[1]
-options <- lapply(strsplit(words[-1][c(FALSE, TRUE)], ","), type.convert, as.is = TRUE)
-names(options) <- gsub("-", "_", sub("^--", "", words[-1][c(TRUE, FALSE)]))
+file <- commandArgs(TRUE)[1]
+works <- jsonlite::fromJSON(commandArgs(TRUE)[2], simplifyDataFrame = FALSE)
+functions <- list(run = cohortde::run, summarize = cohortde::summarize_cells,
+                  inspect = cohortde::inspect, simulate = cohortde::simulate_cohort)
 
 read <- function(...) {
   name <- paste0(...)
@@ -33,11 +31,17 @@ megabytes <- function(field) {
   line <- grep(field, readLines("/proc/self/status"), value = TRUE)
   as.numeric(gsub("[^0-9]", "", line)) * 1024 / 1e6
 }
-run <- function(...) cohortde::run(counts, cells, ..., verbose = FALSE)
-invisible(list(loadNamespace("cohortde"), loadNamespace("jsonlite"), gc()))
-# This makes the kernel forget the peak that reading reached.
-cat("5", file = "/proc/self/clear_refs")
-before <- megabytes("VmRSS")
-time <- system.time(do.call(run, options))
-cat("wall_seconds\tcpu_seconds\tadded_mb\n")
-cat(sprintf("%.2f\t%.2f\t%.0f\n", time[[3]], time[[1]] + time[[2]], megabytes("VmHWM") - before))
+once <- function(work) {
+  data <- if (is.null(work$path)) list(counts, cells) else list(work$path)
+  gc()
+  # This makes the kernel forget the peak so far.
+  cat("5", file = "/proc/self/clear_refs")
+  before <- megabytes("VmRSS")
+  capture.output(time <- system.time(do.call(functions[[work$command]], c(data, work$options))))
+  c(time[["elapsed"]], megabytes("VmHWM") - before)
+}
+for (work in works) {
+  runs <- rbind(once(work))
+  while (nrow(runs) < 3 && sum(runs[, 1]) < 4) runs <- rbind(runs, once(work))
+  cat(min(runs[, 1]), " ", runs[1, 2], "\n", sep = "")
+}

@@ -2,19 +2,22 @@
 
 import gzip
 import io
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import anndata as ad
 import h5py
 import numpy as np
 import pandas as pd
 import scipy.io
+from common import call
+from works import Options, flags
 
 SIMULATOR = Path(__file__).resolve().parents[2] / "shared/judge/simulate.py"
+SEED = 8191
 
 
 def write_10x_h5(cells: ad.AnnData, path: Path) -> None:
@@ -65,6 +68,17 @@ def write_more_types(cells: ad.AnnData, path: Path) -> None:
     ad.concat(copies, index_unique="-").write_h5ad(path)
 
 
+def write_shuffled(cells: ad.AnnData, path: Path, compression: str | None = None) -> None:
+    order = np.random.default_rng(1).permutation(cells.n_obs)
+    cells[order].copy().write_h5ad(path, compression=compression)
+
+
+def write_types_mixed(cells: ad.AnnData, path: Path) -> None:
+    """Sample after sample, each with its cells in random order, as in most real files."""
+    chance = np.random.default_rng(1).random(cells.n_obs)
+    cells[np.lexsort([chance, cells.obs["sample"].cat.codes])].copy().write_h5ad(path)
+
+
 def with_matrix(convert: str) -> Callable[[ad.AnnData, Path], None]:
     return lambda a, path: ad.AnnData(getattr(a.X, convert)(), a.obs, a.var).write_h5ad(path)
 
@@ -75,6 +89,9 @@ FORMS: dict[str, tuple[str, Callable[[ad.AnnData, Path], None]]] = {
     "lzf": ("-lzf.h5ad", lambda cells, path: cells.write_h5ad(path, compression="lzf")),
     "CSC": ("-csc.h5ad", with_matrix("tocsc")),
     "dense": ("-dense.h5ad", with_matrix("toarray")),
+    "types mixed": ("-mixed.h5ad", write_types_mixed),
+    "shuffled": ("-shuffled.h5ad", write_shuffled),
+    "shuffled, gzip": ("-shuffled-gzip.h5ad", lambda a, path: write_shuffled(a, path, "gzip")),
     "Zarr": (".zarr", lambda cells, path: cells.write_zarr(path)),
     "10x .h5": (".h5", write_10x_h5),
     "10x folder": ("-10x", write_10x_folder),
@@ -87,21 +104,29 @@ FORMS: dict[str, tuple[str, Callable[[ad.AnnData, Path], None]]] = {
 class Inputs:
     program: Path
     folder: Path
+    COVARIATES: ClassVar = [f"x{number}" for number in range(20)]
 
     def scenario(self, name: str) -> Path:
         """One of the acceptance checks' scenarios."""
         path = self.folder / f"{name}.h5ad"
         if not path.exists():
-            subprocess.run([sys.executable, SIMULATOR, name, path.with_suffix("")], check=True)
+            call(sys.executable, SIMULATOR, name, path.with_suffix(""))
         return path
 
-    def simulated(self, donors: int, cells: int, *more: str) -> Path:
-        """A cohort from `cohortde simulate`, with 8,000 genes."""
-        path = self.folder / f"cohort-{donors}-{cells}{''.join(more)}.h5ad"
+    def simulation(self, donors: int, cells: int, genes: int) -> Options:
+        """Options for `cohortde simulate`. A typical gene has a count in one cell in fifteen."""
+        levels = self.folder / "levels.csv"
+        if not levels.exists():
+            means = np.random.default_rng(SEED).lognormal(-2.6, 1.6, 20_000)
+            pd.DataFrame({"mean": means}).rename_axis("gene").to_csv(levels)
+        return {"donors": donors, "cells": cells, "genes": genes, "seed": SEED, "levels": levels}
+
+    def simulated(self, donors: int, cells: int, genes: int, *more: str) -> Path:
+        """A cohort of six cell types: so many donors in each group and cells in each sample."""
+        path = self.folder / f"cohort-{donors}-{cells}-{genes}{''.join(more)}.h5ad"
         if not path.exists():
-            sizes = ["--donors", str(donors), "--cells", str(cells), "--genes", "8000", *more]
-            command = [self.program, "simulate", "--out", path.with_suffix(""), *sizes]
-            subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+            options = flags(self.simulation(donors, cells, genes))
+            call(self.program, "simulate", "--out", path, *options, *more)
         return path
 
     def saved_as(self, source: Path, form: str) -> list[Path]:
@@ -121,28 +146,25 @@ class Inputs:
             ad.read_h5ad(source, backed="r").obs.to_csv(path)
         return path
 
-    def covariates(self, source: Path, count: int) -> Path:
-        """A samples table with the random columns x0, x1 and so on."""
+    def covariates(self, source: Path) -> Path:
+        """A samples table with a random column for each of `COVARIATES`."""
         samples = ad.read_h5ad(source, backed="r").obs["sample"].drop_duplicates()
-        values = np.random.default_rng(1).normal(size=(len(samples), count))
+        values = np.random.default_rng(1).normal(size=(len(samples), len(self.COVARIATES)))
         path = source.with_suffix(".covariates.csv")
-        pd.DataFrame(values, samples).add_prefix("x").to_csv(path)
+        pd.DataFrame(values, samples, self.COVARIATES).to_csv(path)
         return path
 
-    def summed(self, source: Path) -> tuple[Path, Path]:
-        """The largest cell type's summed counts, and their samples table."""
-        counts, samples = (source.with_suffix(f".{name}.csv") for name in ("sums", "samples"))
-        if not counts.exists():
-            summary = ad.read_h5ad(self.summary(source))
-            largest = summary.obs.groupby("cell_type", observed=True).n_cells.sum().idxmax()
-            summary = summary[summary.obs.cell_type == largest]
-            summary.obs.to_csv(samples)
-            summary.to_df().T.to_csv(counts)
-        return counts, samples
+    def rows(self, source: Path) -> Path:
+        """A table of the summary file's rows, with their positions and those covariates."""
+        rows = ad.read_h5ad(self.summary(source), backed="r").obs.reset_index(drop=True)
+        covariates = pd.read_csv(self.covariates(source), index_col="sample")
+        path = source.with_suffix(".rows.csv")
+        rows.join(covariates, on="sample").to_csv(path, index_label="row")
+        return path
 
     def summary(self, source: Path) -> Path:
         path = source.with_suffix(".summary.h5ad")
         groups = ["--sample", "sample", "--cell-type", "cell_type"]
-        command = [str(self.program), "summarize", str(source), *groups, "--out", str(path)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        if not path.exists():
+            call(self.program, "summarize", source, *groups, "--out", path)
         return path

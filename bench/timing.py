@@ -32,20 +32,20 @@ def once(command: Command) -> Timing:
 
 
 def best(command: Command) -> Timing:
-    """The fastest of two to five runs; more than two only while they start within four seconds."""
-    runs = [once(command), once(command)]
-    while len(runs) < 5 and sum(run.wall for run in runs) < 4:
+    """The fastest of up to five runs: those that start within twelve seconds."""
+    runs = [once(command)]
+    while len(runs) < 5 and sum(run.wall for run in runs) < 12:
         runs.append(once(command))
     return min(runs, key=lambda run: run.wall)
 
 
-def printed(command: Command) -> list[float] | None:
-    """The numbers on a script's last line, or None if it fails, as when a peer is not installed."""
+def printed(command: Command) -> list[list[float]] | None:
+    """The numbers on each of a script's lines, or None if it fails, as when not installed."""
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         print(f"{command[1]} did not run: {done.stderr.strip()[-200:]}", file=sys.stderr)
         return None
-    return [float(word) for word in done.stdout.splitlines()[-1].split()]
+    return [[float(word) for word in line.split()] for line in done.stdout.splitlines()]
 
 
 def reading(paths: Iterable[Path]) -> float:

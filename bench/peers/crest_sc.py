@@ -1,25 +1,24 @@
-"""crest-sc's CPU seconds for DESeq2's model on the summed counts of the largest cell type.
+"""crest-sc's wall and CPU seconds for DESeq2's model on the summed counts of every cell type.
 
-usage: crest_sc.py INPUT.h5ad
+usage: crest_sc.py SUMMARY.h5ad ROWS.csv FORMULA
 """
 
 import sys
 import time
 
+import anndata as ad
 import polars as pl
 from crest.deseq2 import DESeq2
-from sums import summed
 
 
 def main() -> None:
-    samples, counts = summed(sys.argv[1])
-    largest = samples.groupby("cell_type", observed=True).cells.sum().idxmax()
-    rows = samples.cell_type == largest
-    obs = pl.DataFrame({name: samples[name][rows].tolist() for name in ("age", "sex", "condition")})
-    matrix = counts[rows].to_numpy()
-    start = time.process_time()
-    DESeq2(matrix, obs, "~ age + sex + condition", quiet=True).results()
-    print(f"{time.process_time() - start:.3f}")
+    summary, rows, formula = sys.argv[1:]
+    counts = ad.read_h5ad(summary).X.astype("i8")
+    types = pl.read_csv(rows).partition_by("cell_type")
+    wall, cpu = time.perf_counter(), time.process_time()
+    for samples in types:
+        DESeq2(counts[samples["row"].to_numpy()], samples, formula, quiet=True).results()
+    print(time.perf_counter() - wall, time.process_time() - cpu, 0)
 
 
 if __name__ == "__main__":

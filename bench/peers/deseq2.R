@@ -1,8 +1,7 @@
-# DESeq2's CPU seconds on the summed counts of the largest cell type.
-# usage: Rscript deseq2.R INPUT.h5ad
+# DESeq2's seconds on the summed counts of every cell type.
+# usage: Rscript deseq2.R SUMMARY.h5ad ROWS.csv FORMULA
 folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(folder, "sums.R"))
 suppressMessages(library(DESeq2))
 
-type <- cell_types()[[1]]
-report(results(DESeq(DESeqDataSetFromMatrix(type$counts, type$samples, ~ age + sex + condition))))
+report(seconds(for (type in types) results(DESeq(DESeqDataSetFromMatrix(type$counts, type$samples, formula)))))

@@ -25,7 +25,7 @@ def main() -> None:
         else:
             cells.X.sum(axis=0)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(wall, cpu, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)
+    print(wall, cpu, 0, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)
 
 
 if __name__ == "__main__":
