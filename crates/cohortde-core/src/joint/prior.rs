@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::grid::{Batch, prepare};
 use super::likelihood::{Changes, Detail, Evidence, weigh};
 use super::noise::Estimates;
-use super::start::{choose, components, first_nodes};
+use super::start::{components, first_nodes};
 use crate::math::lanes::{LANES, Lanes, add_multiple, batch, dot_lanes, one_at_a_time};
 use crate::monitor::{Cancelled, Monitor};
 use crate::tree::Tree;
@@ -59,8 +59,9 @@ pub fn learn(
     tree: &Tree,
     monitor: &dyn Monitor,
 ) -> Result<Prior, Cancelled> {
-    let (genes, weights) = choose(estimates);
-    let weights = Lanes::pack(&weights, 0.0);
+    let genes: Vec<usize> = (0..estimates[0].freedom.len()).collect();
+    // The lanes that fill up the last batch count for nothing.
+    let weights = Lanes::pack(&vec![1.0; genes.len()], 0.0);
     let batches: Vec<[Batch; 2]> = genes
         .par_chunks(LANES)
         .map(|genes| estimates.map(|of| prepare(of, &batch(genes))))

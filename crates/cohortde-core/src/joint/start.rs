@@ -1,12 +1,10 @@
-//! Where the learning of the prior starts: its genes, its grid of effects, and the tree's chances.
+//! Where the learning of the prior starts: its grid of effects, and the tree's chances.
 
 use super::likelihood::Component;
 use super::noise::{Estimates, Leaf};
 use crate::math::order::quantile;
 use crate::tree::Tree;
 
-/// The prior is learned from up to about this many genes that stand out, and as many that do not.
-const GENES: usize = 1536;
 /// The smallest common effect, in standard errors of the better-measured genes. Smaller ones
 /// could not be told from none, and would let unchanged genes pass for changed.
 const SMALLEST: f64 = 2.0;
@@ -15,31 +13,6 @@ const LARGEST: f64 = 10.0;
 /// The ratio of neighbouring common effects, unless more than `MAX_SIZES` would be needed.
 const RATIO: f64 = 1.6;
 const MAX_SIZES: f64 = 10.0;
-
-fn z_squared(leaf: &Leaf) -> f64 {
-    leaf.effect.powi(2) / (leaf.own.scale + leaf.loading.powi(2)).max(f64::MIN_POSITIVE)
-}
-
-/// The genes to learn from, ascending, and how many genes each stands for. Those that stand out
-/// say the most, so they are sampled apart from the rest.
-pub fn choose(estimates: [&Estimates; 2]) -> (Vec<usize>, Vec<f64>) {
-    let strength = |gene: usize| {
-        estimates.iter().flat_map(|of| of.gene(gene)).map(z_squared).fold(0.0, f64::max)
-    };
-    let strengths: Vec<f64> = (0..estimates[0].freedom.len()).map(strength).collect();
-    let bound = quantile(&mut strengths.clone(), 0.75);
-    let (high, low): (Vec<_>, Vec<_>) = (0..strengths.len()).partition(|&g| strengths[g] > bound);
-    let mut chosen = Vec::new();
-    for (stratum, most) in [(&high, GENES), (&low, 2 * GENES - high.len().min(GENES))] {
-        // A gene's place among all genes decides, so one that changes stratum moves no other.
-        let (all, most) = (stratum.len(), most.min(stratum.len()));
-        let some: Vec<_> =
-            stratum.iter().copied().filter(|gene| gene * most % all < most).collect();
-        chosen.extend(some.iter().map(|&gene| (gene, stratum.len() as f64 / some.len() as f64)));
-    }
-    chosen.sort_by_key(|gene| gene.0);
-    chosen.into_iter().unzip()
-}
 
 /// Node probabilities that put the deepest leaf on for most changed genes. An only child is on
 /// whenever its parent is, since the data could not tell the two probabilities apart.
