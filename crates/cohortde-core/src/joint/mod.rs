@@ -42,6 +42,9 @@ pub use width::Width;
 
 /// Each gene is relabelled often enough to give about this many null genes in all.
 const NULL_GENES: usize = 20_000;
+/// And so many null tests, where that takes more. A few cell types say less of how the null's width
+/// varies, and with too little the seed would decide whether that check acts.
+const NULL_TESTS: usize = 120_000;
 const MAX_RELABELLINGS: usize = 20;
 /// The number of distinct relabellings that the genes take turns with.
 const LABELS: u64 = 97;
@@ -196,7 +199,8 @@ impl Plan {
     ) -> Result<(Vec<Estimates>, Noise), Cancelled> {
         let correlation = correlation::estimate(fits, &self.units, &self.genes);
         let hidden: Vec<_> = fits.par_iter().with_max_len(1).map(hidden::estimate).collect();
-        let relabellings = (NULL_GENES / self.genes.len().max(1)).clamp(1, MAX_RELABELLINGS);
+        let null_genes = NULL_GENES.max(NULL_TESTS / fits.len().max(1));
+        let relabellings = (null_genes / self.genes.len().max(1)).clamp(1, MAX_RELABELLINGS);
         let (units, loadings) = (&self.units, &correlation.loadings);
         let source =
             Source { fits, units, loadings, hidden: &hidden, relabellings, labels: &self.labels };
