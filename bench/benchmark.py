@@ -10,7 +10,9 @@ and the atlas 14 GB of memory to simulate.
 import argparse
 import statistics
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from common import head, row
@@ -170,17 +172,28 @@ class Bench:
             yield [name, joint.wall, joint.megabytes, *others, limma]
 
     def threads(self) -> Iterator[Row]:
-        """The medians of alternating runs, so that a slow spell of the machine hits both."""
-        yield ["Input", "1 thread, s", "2 threads, s", "Gain"]
+        """The medians of alternating runs, so that a slow spell of the machine hits all alike.
+
+        The machine's own gain is that of two one-thread runs at once, which share nothing.
+        """
+        yield ["Input", "1 thread, s", "2 threads, s", "Gain", "The machine's gain"]
         sources = {f"`{n}`": self.inputs.scenario(n) for n in ("size-scdetect", "size-atlas")}
         sources |= {name: self.inputs.simulated(*size) for name, size in SIZES.items()}
+
+        def wall(path: Path, threads: int, out: str = "out") -> float:
+            options = flags({**USUAL, "threads": threads, "out": self.inputs.folder / out})
+            return once([self.inputs.program, "run", path, *options]).wall
+
+        def turn(path: Path) -> list[float]:
+            alone = [wall(path, 1), wall(path, 2)]
+            with ThreadPoolExecutor(2) as pool:
+                return [*alone, statistics.mean(pool.map(partial(wall, path, 1), ["out", "out2"]))]
+
         for name, path in sources.items():
             reading([path])
-            options = flags({**USUAL, "out": self.inputs.folder / "out"})
-            command = [str(self.inputs.program), "run", str(path), *options, "--threads"]
-            pairs = [[once([*command, count]).wall for count in "12"] for _ in range(9)]
-            one, two = map(statistics.median, zip(*pairs, strict=True))
-            yield [name, one, two, one / two]
+            turns = [turn(path) for _ in range(7)]
+            one, two, together = map(statistics.median, zip(*turns, strict=True))
+            yield [name, one, two, one / two, 2 * one / together]
 
 
 def shown(value: Cell) -> str:
