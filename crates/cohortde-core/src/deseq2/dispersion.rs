@@ -11,7 +11,7 @@ use super::normal::{Normal, invert, leverages, regress};
 use super::panel::{Iteration, Panel};
 use super::prior::Prior;
 use super::search::{Next, Point, Search};
-use crate::math::lanes::{Lanes, dot_lanes, one_at_a_time};
+use crate::math::lanes::{Lanes, one_at_a_time};
 
 /// The least dispersion, which stands for the Poisson limit.
 pub const MIN_DISPERSION: f64 = 1e-8;
@@ -216,7 +216,7 @@ fn evaluate(block: &mut Block) {
 
     invert(&mut block.normal, &block.weights, 0.0);
     leverages(&mut block.normal, &block.weights, &mut block.leverages);
-    let trace = dot_lanes(&block.weights, &block.leverages);
+    let trace = Lanes::dot(&block.weights, &block.leverages);
     let pull = (at - block.centre) * block.precision;
     block.value = value - (block.normal.log_determinant() + pull * (at - block.centre)) * 0.5;
     block.slope = slope + alpha * trace * 0.5 - pull;

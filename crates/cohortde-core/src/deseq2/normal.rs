@@ -6,7 +6,7 @@
 use multiversion::multiversion;
 
 use super::model::Model;
-use crate::math::lanes::{Lanes, add_multiple, dot_lanes, one_at_a_time};
+use crate::math::lanes::{Lanes, one_at_a_time};
 
 /// The inverse of A = X′WX + ridge·I, by parts.
 #[derive(Clone, Debug)]
@@ -74,7 +74,7 @@ pub fn invert(normal: &mut Normal, weights: &[Lanes], ridge: f64) {
         for j in 0..p {
             let sum = centre[j];
             centre[j] = sum * *total;
-            add_multiple(&mut a[j * p..][..=j], -sum, centre);
+            Lanes::add_multiple(&mut a[j * p..][..=j], -sum, centre);
         }
     }
 
@@ -87,7 +87,7 @@ pub fn invert(normal: &mut Normal, weights: &[Lanes], ridge: f64) {
         }
         pivots[swept] = Lanes::ONE / scratch[swept];
         for j in 0..p {
-            add_multiple(&mut a[j * p..][..=j], -(scratch[j] * pivots[swept]), scratch);
+            Lanes::add_multiple(&mut a[j * p..][..=j], -(scratch[j] * pivots[swept]), scratch);
         }
         for j in 0..p {
             a[place(j)] = scratch[j] * pivots[swept];
@@ -111,13 +111,13 @@ pub fn solve(normal: &mut Normal, vector: &mut [Lanes]) {
     let ((own, donors), rest) = (vector.split_at_mut(p), &mut normal.scratch[..p]);
     rest.copy_from_slice(own);
     for (centre, &value) in normal.centres.chunks_exact(p).zip(&*donors) {
-        add_multiple(rest, -value, centre);
+        Lanes::add_multiple(rest, -value, centre);
     }
     for (own, row) in own.iter_mut().zip(normal.inverse.chunks_exact(p)) {
-        *own = dot_lanes(row, rest);
+        *own = Lanes::dot(row, rest);
     }
     for (donor, centre) in normal.centres.chunks_exact(p).enumerate() {
-        donors[donor] = donors[donor] * normal.reciprocals[p + donor] - dot_lanes(centre, own);
+        donors[donor] = donors[donor] * normal.reciprocals[p + donor] - Lanes::dot(centre, own);
     }
 }
 
@@ -143,9 +143,9 @@ pub fn leverages(normal: &mut Normal, weights: &[Lanes], out: &mut [Lanes]) {
     for (donor, centre) in centres.chunks_exact(p).enumerate() {
         let row = &mut scratch[donor * (p + 1)..][..=p];
         for j in 0..p {
-            row[j] = dot_lanes(&inverse[j * p..][..p], centre);
+            row[j] = Lanes::dot(&inverse[j * p..][..p], centre);
         }
-        row[p] = reciprocals[p + donor] + dot_lanes(row, centre);
+        row[p] = reciprocals[p + donor] + Lanes::dot(row, centre);
     }
     model.x.forms(inverse, p, out);
     for &(sample, donor) in &model.donor_of {

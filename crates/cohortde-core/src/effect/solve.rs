@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use super::layout::{Intercepts, Layout};
-use crate::math::lanes::{Lanes, add_multiple, dot_lanes, one_at_a_time};
+use crate::math::lanes::{Lanes, one_at_a_time};
 
 /// A donor's weighted means.
 #[derive(Clone, Debug)]
@@ -169,14 +169,14 @@ fn solve(solver: &mut Solver) {
         for a in 0..p {
             let weighted = absorbed * donor.columns[a];
             scores[a] -= weighted * donor.response;
-            add_multiple(&mut factor[a * p..][..=a], -weighted, &donor.columns);
+            Lanes::add_multiple(&mut factor[a * p..][..=a], -weighted, &donor.columns);
         }
     }
 
     for a in 0..p {
         for b in 0..=a {
             let whole = factor[a * p + b];
-            let rest = whole - dot_lanes(&factor[a * p..][..b], &factor[b * p..][..b]);
+            let rest = whole - Lanes::dot(&factor[a * p..][..b], &factor[b * p..][..b]);
             factor[a * p + b] = match a == b {
                 // Very uneven weights can leave a column nothing but rounding error.
                 true => 1.0 / rest.max(whole * 1e-12).max(1e-100).sqrt(),
@@ -192,7 +192,7 @@ fn solve(solver: &mut Solver) {
 fn whiten(factor: &[Lanes], p: usize, vector: &mut [Lanes]) {
     for a in 0..vector.len() {
         let row = &factor[a * p..][..=a];
-        vector[a] = (vector[a] - dot_lanes(row, &vector[..a])) * row[a];
+        vector[a] = (vector[a] - Lanes::dot(row, &vector[..a])) * row[a];
     }
 }
 
@@ -202,7 +202,7 @@ fn substitute_back(factor: &[Lanes], p: usize, vector: &mut [Lanes]) {
     for a in (0..vector.len()).rev() {
         let (row, solved) = (&factor[a * p..][..=a], vector[a] * factor[a * p + a]);
         vector[a] = solved;
-        add_multiple(&mut vector[..a], -solved, row);
+        Lanes::add_multiple(&mut vector[..a], -solved, row);
     }
 }
 
@@ -215,7 +215,7 @@ fn predict(solver: &mut Solver, columns: usize) {
     layout.x.times(coefficients, fitted);
     if layout.intercepts == Intercepts::Fixed {
         for (rows, donor) in layout.donors.iter().zip(donors) {
-            let intercept = donor.response - dot_lanes(coefficients, &donor.columns);
+            let intercept = donor.response - Lanes::dot(coefficients, &donor.columns);
             for &row in rows {
                 fitted[row] += intercept;
                 one_at_a_time();
@@ -253,7 +253,7 @@ fn leverages(solver: &mut Solver, columns: usize) {
             vector.copy_from_slice(&donors[unit].columns[..columns]);
         }
         whiten(factor, p, vector);
-        *variance = absorbed + dot_lanes(vector, vector);
+        *variance = absorbed + Lanes::dot(vector, vector);
     }
 }
 
@@ -265,7 +265,7 @@ fn diagnose(solver: &mut Solver, columns: usize) -> Sums {
     for unit in 0..solver.layout.units {
         let residual = if is_random {
             let donor = &solver.donors[unit];
-            donor.response - dot_lanes(&solver.coefficients[..columns], &donor.columns)
+            donor.response - Lanes::dot(&solver.coefficients[..columns], &donor.columns)
         } else {
             solver.response[unit] - solver.fitted[unit]
         };
@@ -290,7 +290,7 @@ fn influence(solver: &mut Solver, factors: &[f64]) -> Lanes {
     substitute_back(factor, p, last);
     layout.x.times(last, work);
     for (at, (rows, donor)) in layout.donors.iter().zip(&*donors).enumerate() {
-        let mean = dot_lanes(last, &donor.columns);
+        let mean = Lanes::dot(last, &donor.columns);
         match layout.intercepts {
             Intercepts::Random => work[at] = mean,
             _ => rows.iter().for_each(|&row| work[row] -= mean),
@@ -312,14 +312,14 @@ fn contrast(solver: &mut Solver, coefficients: &[Lanes]) -> (Lanes, Lanes) {
         one_at_a_time();
     }
     let Solver { layout, factor, donors, work, residuals, squares: [along, _], .. } = solver;
-    let (along, mut variance) = (&mut along[..layout.columns], dot_lanes(work, coefficients));
+    let (along, mut variance) = (&mut along[..layout.columns], Lanes::dot(work, coefficients));
     match layout.intercepts {
         Intercepts::Random => along.fill(Lanes::ZERO),
         _ => layout.x.transposed_times(work, along),
     }
     for (at, (rows, donor)) in layout.donors.iter().zip(&*donors).enumerate() {
         if layout.intercepts == Intercepts::Random {
-            add_multiple(along, work[at], &donor.columns);
+            Lanes::add_multiple(along, work[at], &donor.columns);
             continue;
         }
         let mut own = Lanes::ZERO;
@@ -327,9 +327,9 @@ fn contrast(solver: &mut Solver, coefficients: &[Lanes]) -> (Lanes, Lanes) {
             own += work[row];
             one_at_a_time();
         }
-        add_multiple(along, -own, &donor.columns);
+        Lanes::add_multiple(along, -own, &donor.columns);
         variance -= own.squared() * donor.inverse;
     }
     whiten(factor, layout.columns, along);
-    (dot_lanes(residuals, coefficients), variance - dot_lanes(along, along))
+    (Lanes::dot(residuals, coefficients), variance - Lanes::dot(along, along))
 }

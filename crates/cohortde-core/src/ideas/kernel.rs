@@ -7,7 +7,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use multiversion::multiversion;
 
-use super::jacobi::{Batch, Eigen};
+use super::eigen::{Batch, Eigen};
 use crate::math::lanes::{Singles, dot_singles, one_at_a_time};
 
 /// The columns of L come in panels of this many.

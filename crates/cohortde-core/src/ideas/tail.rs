@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use super::draws::Draws;
-use super::jacobi::Batch;
+use super::eigen::Batch;
 use super::kernel::{Kernel, products};
 use super::mixture::{Term, exceeds};
 use super::null::Null;

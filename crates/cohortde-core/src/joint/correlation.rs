@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::residuals::{Residuals, Units};
 use crate::effect::Fit;
-use crate::math::lanes::{LANES, Lanes, batch, dot_lanes};
+use crate::math::lanes::{LANES, Lanes, batch};
 use crate::math::order::evenly;
 use crate::status::Status;
 
@@ -92,7 +92,7 @@ fn sum(fits: &[Fit], units: &Units, genes: &[usize]) -> Vec<Pair> {
         let described: Vec<[Lanes; 3]> = fits.iter().map(describe).collect();
         for a in 0..types {
             for b in 0..=a {
-                let covariance = dot_lanes(&residuals.values[a], &residuals.values[b]);
+                let covariance = Lanes::dot(&residuals.values[a], &residuals.values[b]);
                 let (x, y, pair) = (&described[a], &described[b], &mut pairs[a * types + b]);
                 let (correlation, most) = (covariance * x[1] * y[1], x[2] * y[2]);
                 pair.genes += (x[0] * y[0]).sum();

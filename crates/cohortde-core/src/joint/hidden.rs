@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::effect::regression::Regression;
 use crate::effect::{Fit, GENES_PER_TASK};
 use crate::linalg::{Span, dot};
-use crate::math::lanes::{LANES, Lanes, add_multiple, batch, dot_lanes};
+use crate::math::lanes::{LANES, Lanes, batch};
 use crate::math::order::evenly;
 use crate::math::tail::student_two_sided;
 use crate::random::stream;
@@ -117,7 +117,7 @@ fn multiply(batches: &[Standardised], factors: &[Vec<f64>]) -> Vec<Vec<f64>> {
     for factor in factors {
         let mut sums = vec![Lanes::ZERO; factor.len()];
         for batch in batches {
-            add_multiple(&mut sums, dot_lanes(&batch.residuals, factor), &batch.residuals);
+            Lanes::add_multiple(&mut sums, Lanes::dot(&batch.residuals, factor), &batch.residuals);
         }
         products.push(sums.into_iter().map(Lanes::sum).collect());
     }
@@ -130,8 +130,8 @@ fn multiply(batches: &[Standardised], factors: &[Vec<f64>]) -> Vec<Vec<f64>> {
 fn alignment(tasks: &[Vec<Standardised>], factor: &[f64]) -> f64 {
     let (mut product, mut square) = (Lanes::ZERO, Lanes::ZERO);
     for batch in tasks.iter().flatten() {
-        let loading = dot_lanes(&batch.residuals, factor);
-        let total = dot_lanes(&batch.residuals, &batch.residuals);
+        let loading = Lanes::dot(&batch.residuals, factor);
+        let total = Lanes::dot(&batch.residuals, &batch.residuals);
         let weight = (loading.squared() / total.max(1e-100)).squared();
         product += weight * loading * batch.effect;
         square += weight * loading.squared();

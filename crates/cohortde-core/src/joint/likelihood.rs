@@ -7,7 +7,7 @@
 use multiversion::multiversion;
 
 use super::grid::{Batch, Leaf};
-use crate::math::lanes::{Lanes, add_multiple, one_at_a_time};
+use crate::math::lanes::{Lanes, one_at_a_time};
 use crate::tree::Tree;
 
 /// The relative error of a loading. Were loadings taken as exact, a large u would seem to differ
@@ -175,7 +175,7 @@ pub fn weigh(batch: &Batch, tree: &Tree, changes: &Changes, detail: Detail) -> E
             if detail >= Detail::Nodes {
                 tree.downward(&changes.nodes, off, &mut on, likelihood * component.weight);
             }
-            add_multiple(&mut evidence.nodes, Lanes::ONE, &on);
+            Lanes::add_multiple(&mut evidence.nodes, Lanes::ONE, &on);
             for ((sums, &on), &(_, share)) in sums.iter_mut().zip(&on).zip(&opposites) {
                 if either_sign {
                     add_powers(&mut sums[0], on * (1.0 - share), u);

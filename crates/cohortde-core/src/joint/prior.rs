@@ -7,7 +7,7 @@ use super::grid::{Batch, prepare};
 use super::likelihood::{Changes, Detail, Evidence, weigh};
 use super::noise::Estimates;
 use super::start::{components, first_nodes};
-use crate::math::lanes::{LANES, Lanes, add_multiple, batch, dot_lanes, one_at_a_time};
+use crate::math::lanes::{LANES, Lanes, batch, one_at_a_time};
 use crate::monitor::{Cancelled, Monitor};
 use crate::tree::Tree;
 
@@ -160,8 +160,8 @@ fn count(prior: &Prior, evidence: &[[Evidence; 2]], weights: &[Lanes]) -> Counts
     for (evidence, &weight) in evidence.iter().zip(weights) {
         let [mean, dispersion] = evidence;
         let on = [
-            dot_lanes(&mean.components, &shares[0]),
-            dot_lanes(&dispersion.components, &shares[1]),
+            Lanes::dot(&mean.components, &shares[0]),
+            Lanes::dot(&dispersion.components, &shares[1]),
         ];
         let [[a, b], [c, d]] = prior.posterior([mean.off, on[0]], [dispersion.off, on[1]]);
         for (sum, state) in roots.iter_mut().zip([a, b, c, d]) {
@@ -170,8 +170,8 @@ fn count(prior: &Prior, evidence: &[[Evidence; 2]], weights: &[Lanes]) -> Counts
         }
         for (at, changed) in [weight * (c + d), weight * (b + d)].into_iter().enumerate() {
             let per_likelihood = changed / on[at].max(1e-300);
-            add_multiple(&mut components[at], per_likelihood, &evidence[at].components);
-            add_multiple(&mut nodes[at], changed, &evidence[at].nodes);
+            Lanes::add_multiple(&mut components[at], per_likelihood, &evidence[at].components);
+            Lanes::add_multiple(&mut nodes[at], changed, &evidence[at].nodes);
         }
     }
     let [a, b, c, d] = roots.map(Lanes::sum);

@@ -7,7 +7,7 @@ use super::noise::{Leaf, Source};
 use super::residuals::Residuals;
 use crate::effect::moderate::Variance;
 use crate::effect::{Fit, Gene};
-use crate::math::lanes::{LANES, Lanes, add_multiple, batch, dot_lanes, one_at_a_time};
+use crate::math::lanes::{LANES, Lanes, batch, one_at_a_time};
 use crate::status::Status;
 
 /// The least share of a variance that is put down to donors.
@@ -196,7 +196,7 @@ impl Batch<'_> {
         [effect, predicted]: [Lanes; 2],
         freedom: Lanes,
     ) -> (Variances, Lanes) {
-        let scale = dot_lanes(residuals, residuals);
+        let scale = Lanes::dot(residuals, residuals);
         let estimate = Variances { scale, freedom }.without(effect, self.relabelled.is_some());
         (estimate, 1.0 + predicted.squared() / scale.max(1e-100))
     }
@@ -217,7 +217,7 @@ fn split(batch: Batch, loadings: &[f64], genes: usize, into: &mut Drafts) {
     let [mut effect, mut predicted, mut freedom] = [Lanes::ZERO; 3];
     let [mut common, mut own, mut sampling] = [Lanes::ZERO; 3];
     for ((of, shape), residuals) in batch.alone.iter().zip(&shapes).zip(batch.residuals) {
-        add_multiple(&mut average, shape.weight, residuals);
+        Lanes::add_multiple(&mut average, shape.weight, residuals);
         effect += shape.weight * shape.effect;
         predicted += shape.weight * shape.predicted;
         freedom += shape.weight * shape.loading * of.estimate.freedom;

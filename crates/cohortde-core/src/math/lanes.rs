@@ -192,6 +192,26 @@ macro_rules! lanes {
                 self.0.into_iter().fold(<$number>::NEG_INFINITY, <$number>::max)
             }
 
+            /// The dot product in each lane.
+            #[inline(always)]
+            pub fn dot(a: &[Self], b: &[impl Into<Self> + Copy]) -> Self {
+                let mut sum = Self::ZERO;
+                for (&a, &b) in a.iter().zip(b) {
+                    sum = a.mul_add(b, sum);
+                    one_at_a_time();
+                }
+                sum
+            }
+
+            /// Adds `factor` times each of `values` to `sums`.
+            #[inline(always)]
+            pub fn add_multiple(sums: &mut [Self], factor: Self, values: &[impl Into<Self> + Copy]) {
+                for (sum, &value) in sums.iter_mut().zip(values) {
+                    *sum = factor.mul_add(value, *sum);
+                    one_at_a_time();
+                }
+            }
+
             /// Whether every lane is 0.
             #[inline(always)]
             pub fn is_zero(self) -> bool {
@@ -278,26 +298,6 @@ impl Singles {
             #[inline(always)]
             |lane| self.0[lane].into(),
         )
-    }
-}
-
-/// The dot product in each lane.
-#[inline(always)]
-pub fn dot_lanes(a: &[Lanes], b: &[impl Into<Lanes> + Copy]) -> Lanes {
-    let mut sum = Lanes::ZERO;
-    for (&a, &b) in a.iter().zip(b) {
-        sum = a.mul_add(b, sum);
-        one_at_a_time();
-    }
-    sum
-}
-
-/// Adds `factor` times each of `values` to `sums`.
-#[inline(always)]
-pub fn add_multiple(sums: &mut [Lanes], factor: Lanes, values: &[impl Into<Lanes> + Copy]) {
-    for (sum, &value) in sums.iter_mut().zip(values) {
-        *sum = factor.mul_add(value, *sum);
-        one_at_a_time();
     }
 }
 

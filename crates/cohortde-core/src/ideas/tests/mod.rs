@@ -66,7 +66,7 @@ fn slow_forms(distances: &[f32], n: usize) -> impl Fn(&[f64]) -> f64 + use<> {
     let means: Vec<f64> =
         (0..n).map(|k| squares.col_as_slice(k).iter().sum::<f64>() / n as f64).collect();
     let mean = means.iter().sum::<f64>() / n as f64;
-    let mut batch = jacobi::Batch::new(n);
+    let mut batch = eigen::Batch::new(n);
     batch.push(|a, b| (squares[(a, b)] - means[a] - means[b] + mean) as f32);
     let eigen = batch.solve();
     let pair = |&(value, row): &(f32, usize)| {
