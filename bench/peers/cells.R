@@ -2,6 +2,9 @@
 # Their argument is an .h5ad with CSR counts in X.
 source(file.path(folder, "timing.R"))
 
+# The fewest cells of a sample and type that cohortde takes by default.
+MIN_CELLS <- 5
+
 # Per cell type: tables of the `cells` and of the `samples`, and dense `counts` of genes by cells, for
 # the genes that the ideas method tests: those with a count in over a fifth of the cells.
 types <- local({
@@ -13,6 +16,7 @@ types <- local({
   samples <- data.frame(individual = cells$individual, case = as.numeric(labels("condition") == "case"),
                         age = read("obs/age"), male = as.numeric(labels("sex") == "M"))
   lapply(split(seq_len(ncol(counts)), labels("cell_type")), function(own) {
+    own <- own[ave(own, cells$individual[own], FUN = length) >= MIN_CELLS]
     counts <- counts[, own]
     list(counts = as.matrix(counts[Matrix::rowMeans(counts > 0) > 0.2, ]), cells = cells[own, ],
          samples = unique(samples[own, ]))
