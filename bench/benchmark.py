@@ -191,7 +191,7 @@ class Bench:
 
         for name, path in sources.items():
             reading([path])
-            turns = [turn(path) for _ in range(7)]
+            turns = [turn(path) for _ in range(5 if "atlas" in name else 15)]
             one, two, together = map(statistics.median, zip(*turns, strict=True))
             yield [name, one, two, one / two, 2 * one / together]
 

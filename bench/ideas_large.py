@@ -70,7 +70,7 @@ def agreement(work: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", default="cohortde")
+    parser.add_argument("--program", default="target/release/cohortde")
     parser.add_argument("--genes", type=int, default=48)
     args = parser.parse_args()
 

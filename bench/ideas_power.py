@@ -25,7 +25,7 @@ def column(path: Path, name: str) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", default="cohortde")
+    parser.add_argument("--program", default="target/release/cohortde")
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
 
