@@ -72,22 +72,34 @@ impl Writer {
 
     /// Appends cells to a sparse `X`.
     pub fn append(&mut self, cells: &Block) -> Result<()> {
-        let output = &self.output;
+        let (output, is_wide) = (&self.output, self.is_wide());
         let sparse = match &mut self.sparse {
             Some(sparse) => sparse,
             none => {
                 let shape = [self.rows as i64, self.genes as i64];
                 let shape = ("shape", Attribute::Integers(&shape));
                 group(output, "X", encoding("csr_matrix", "0.1.0"), &[shape])?;
-                let indices = output.growing::<i32>("X/indices")?;
+                let growing = if is_wide { Output::growing::<i64> } else { Output::growing::<i32> };
+                let indices = growing(output, "X/indices")?;
                 let values = output.growing::<f32>("X/data")?;
                 none.insert(Sparse { offsets: vec![0], indices, values })
             }
         };
         let before = sparse.offsets[sparse.offsets.len() - 1];
         sparse.offsets.extend(cells.offsets[1..].iter().map(|&end| before + end as i64));
-        output.append::<i32>(&sparse.indices, bytemuck::cast_slice(&cells.indices))?;
+        if is_wide {
+            let indices: Vec<i64> = cells.indices.iter().map(|&index| index.into()).collect();
+            output.append(&sparse.indices, &indices)?;
+        } else {
+            output.append::<i32>(&sparse.indices, bytemuck::cast_slice(&cells.indices))?;
+        }
         output.append(&sparse.values, &cells.values)
+    }
+
+    /// Whether the offsets of a sparse `X` could need 64 bits. Its indices then have them too,
+    /// because SciPy cannot slice a matrix whose offsets and indices differ in type.
+    fn is_wide(&self) -> bool {
+        self.rows as u64 * self.genes as u64 > i32::MAX as u64
     }
 
     /// Writes whole rows, from row `first` on, to a dense `X` or to the dense layer of another
@@ -151,10 +163,9 @@ impl Writer {
             return Err(Error::content(self.output.name(), problem));
         }
         if let Some(Sparse { offsets, .. }) = &self.sparse {
-            // SciPy cannot slice a matrix whose offsets and indices differ in type.
             let narrow: Option<Vec<i32>> = offsets.iter().map(|&at| at.try_into().ok()).collect();
             let shape = [offsets.len() as u64];
-            match narrow {
+            match narrow.filter(|_| !self.is_wide()) {
                 Some(narrow) => self.output.numbers("X/indptr", &shape, &narrow, &[])?,
                 None => self.output.numbers("X/indptr", &shape, offsets, &[])?,
             };

@@ -258,3 +258,25 @@ fn written_cells_are_read_back_and_an_incomplete_file_replaces_nothing() {
     check(&path, "X dense");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn offsets_and_indices_are_written_in_one_type() {
+    use crate::store::{Store, hdf5::Hdf5};
+    let folder = tempfile::tempdir().unwrap();
+    // The square of the second is past 2^31.
+    for (side, dtype) in [(46_340, numbers::Dtype::I32), (46_341, numbers::Dtype::I64)] {
+        let (path, mut cells) = (folder.path().join("cells.h5ad"), Block::default());
+        (0..side).rev().for_each(|gene| cells.push([(gene as u32, 2.0)]));
+        let names = Table { index: numbered("n", side), columns: Vec::new() };
+        let mut writer = Writer::create(&path, &names, &names).unwrap();
+        writer.append(&cells).unwrap();
+        writer.finish().unwrap().commit().unwrap();
+        let store = Hdf5::open(&path).unwrap();
+        for name in ["X/indptr", "X/indices"] {
+            assert_eq!(store.array(name).unwrap().header().dtype().unwrap(), dtype);
+        }
+        let (source, mut read) = (open(&path).unwrap(), Block::default());
+        source.matrix("X").unwrap().reader().unwrap().read(0..side, &mut read).unwrap();
+        assert_eq!(read, cells);
+    }
+}
