@@ -3,6 +3,7 @@
 use cohortde_core::design::listed;
 use cohortde_core::summary::{Summary, Wanted};
 
+use crate::gather::Budget;
 use crate::input::Inputs;
 use crate::methods::{Findings, Job, later};
 use crate::question::Question;
@@ -12,6 +13,16 @@ use crate::{Analysis, Cohort, Error, Input, Log, Monitor, Options, Result, Tests
 
 /// Tests each gene in each cell type.
 pub fn run(inputs: Vec<Input>, options: &Options, monitor: &dyn Monitor) -> Result<Analysis> {
+    run_within(Budget::default(), inputs, options, monitor)
+}
+
+/// The same, holding no more of the cells at once than the budget allows.
+pub(crate) fn run_within(
+    budget: Budget,
+    inputs: Vec<Input>,
+    options: &Options,
+    monitor: &dyn Monitor,
+) -> Result<Analysis> {
     options.check()?;
     let question = Question::new(options)?;
     let is_used = |name: &&String| {
@@ -23,11 +34,11 @@ pub fn run(inputs: Vec<Input>, options: &Options, monitor: &dyn Monitor) -> Resu
             "--categorical: '{name}' is not in the design, which has {used}"
         )));
     }
-    on_threads(options.threads, || analyse(inputs, options, &question, monitor))
+    on_threads(options.threads, || analyse((inputs, budget), options, &question, monitor))
 }
 
 fn analyse(
-    inputs: Vec<Input>,
+    (inputs, budget): (Vec<Input>, Budget),
     options: &Options,
     question: &Question,
     monitor: &dyn Monitor,
@@ -36,6 +47,7 @@ fn analyse(
     let options = Options { donor: question.donor.clone(), ..options.clone() };
     let wanted = (recipe.wanted)(&options);
     let mut inputs = Inputs::open(inputs, wanted)?;
+    inputs.budget = budget;
     let names = inputs.names.clone();
     let mut study = Study::new(&mut inputs, options, &question.conditions(), &mut log)?;
 

@@ -2,7 +2,9 @@ use cohortde_core::random::stream;
 use cohortde_io::{Borrowed, Column, Frame, Layout, Matrix, Numbers, Shape, Source, Table};
 use rand::RngExt;
 
-use crate::{Analysis, Fit, Input, Method, Options, Result, Silent, denoise, run};
+use crate::gather::Budget;
+use crate::run::run_within;
+use crate::{Analysis, Fit, Input, Method, Options, Result, Silent, denoise};
 
 const CELLS: usize = 8 * 30;
 const GENES: usize = 45;
@@ -77,6 +79,10 @@ impl Source for Cells {
 }
 
 fn analyse(inputs: Vec<Input>, options: Options) -> Result<Analysis> {
+    analyse_within(Budget::default(), inputs, options)
+}
+
+fn analyse_within(budget: Budget, inputs: Vec<Input>, options: Options) -> Result<Analysis> {
     let options = Options {
         sample: vec!["sample".into()],
         cell_type: Some("type".into()),
@@ -85,7 +91,7 @@ fn analyse(inputs: Vec<Input>, options: Options) -> Result<Analysis> {
         save_distances: true,
         ..options
     };
-    run(inputs, &options, &Silent)
+    run_within(budget, inputs, &options, &Silent)
 }
 
 fn distances(analysis: Result<Analysis>) -> Vec<f32> {
@@ -121,6 +127,28 @@ fn stored_parameters_give_the_same_as_training_on_any_threads_and_layout() {
         }
         let error = denoise(vec![(&out).into()], &options, &out, &Silent).unwrap_err();
         assert!(error.to_string().contains("is an input"));
+    }
+}
+
+#[test]
+fn samples_too_large_to_hold_give_the_same_distances() {
+    // A sample's 12 cells of a type, times the 40 tested genes, are past a quarter of this.
+    let tight = Budget { all: 400, list: 100, tile: 100, read: 10 };
+    for layout in [Layout::ByCell, Layout::ByGene] {
+        let cells = Cells::new(layout)
+            .with("mu", |cell, gene| 0.3 * ((cell % 8 * gene + cell / 8) % 11) as f32)
+            .with("theta", |cell, gene| 0.5 + ((cell + gene) % 3) as f32)
+            .with("pi", |cell, gene| 0.1 * (cell * gene % 4) as f32);
+        let direct = [Fit::Nb, Fit::Zinb, Fit::Kde, Fit::Dca, Fit::Saver]
+            .map(|fit| Options { fit: Some(fit), ..Options::default() });
+        let layers = [stored(Fit::Dca, "mu,theta,pi"), stored(Fit::Saver, "mu")];
+        for options in direct.into_iter().chain(layers) {
+            let options = Options { layer: Some("X".into()), ..options };
+            let whole = distances(analyse(cells.inputs(), options.clone()));
+            assert_eq!(whole.len(), 3 * 40 * 28);
+            let in_runs = distances(analyse_within(tight, cells.inputs(), options.clone()));
+            assert!(in_runs == whole, "{:?} {:?}", options.fit, options.denoised);
+        }
     }
 }
 

@@ -72,6 +72,8 @@ pub(crate) struct Inputs<'a> {
     labels: Vec<String>,
     pub sources: Vec<Box<dyn Source + 'a>>,
     pub stored: Vec<Summaries>,
+    /// How much of the cells may be held at once.
+    pub budget: Budget,
 }
 
 impl<'a> Inputs<'a> {
@@ -109,7 +111,7 @@ impl<'a> Inputs<'a> {
         };
         let opened = map_in_order(inputs, open)?;
         let (sources, stored) = opened.into_par_iter().partition_map(|either| either);
-        Ok(Self { kind, labels: labels(&names), names, sources, stored })
+        Ok(Self { kind, labels: labels(&names), names, sources, stored, budget: Budget::default() })
     }
 
     /// Each input's table of cells, or of summed rows.
@@ -144,10 +146,7 @@ impl<'a> Inputs<'a> {
             .iter_mut()
             .zip(&mut genes.positions)
             .for_each(|(part, own)| part.positions = own.take());
-        Ok((
-            Cells { parts, genes: genes.ids.len(), depths: None, budget: Budget::default() },
-            genes,
-        ))
+        Ok((Cells { parts, genes: genes.ids.len(), depths: None, budget: self.budget }, genes))
     }
 
     /// Each input's summed rows, which are taken away.
