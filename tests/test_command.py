@@ -75,6 +75,31 @@ def test_bad_input_gives_one_line_and_spares_earlier_results(cohort, earlier, tm
     assert contents(earlier) == before
 
 
+def test_an_unusable_out_is_refused_before_the_input_is_read(tmp_path):
+    (tmp_path / "taken").write_text("mine")
+    for arguments, words in [
+        (["run", *DESIGN, "--out", "taken"], "taken: is a file"),
+        (["run", *DESIGN, "--out", "taken/a/b"], "taken: is a file"),
+        (["summarize", *DESIGN[:4], "--out", "taken/a.h5ad"], "taken: is a file"),
+        (["summarize", *DESIGN[:4], "--out", "."], "not a regular file"),
+        (["run", *DESIGN, "--out", "new/folder"], "absent.h5ad"),
+    ]:
+        done = cohortde(*arguments, "absent.h5ad", cwd=tmp_path)
+        assert done.returncode == 1 and words in done.stderr, done.stderr
+    assert contents(tmp_path) == {"taken": b"mine"}
+
+
+def test_distances_go_with_the_run_that_wrote_them(cohort, tmp_path):
+    run, distances = ["run", cohort, *DESIGN, "--out", tmp_path], tmp_path / "distances.tsv"
+    cohortde(*run, "--method", "ideas", "--save-distances", check=True)
+    assert cohortde(*run, "--adjust", "agee").returncode == 2 and distances.exists()
+    cohortde(*run, check=True)
+    assert not distances.exists()
+    distances.write_text("mine")
+    cohortde(*run, check=True)
+    assert distances.read_text() == "mine"
+
+
 def test_a_full_disk_spares_earlier_results(cohort, earlier):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use cohortde::{Input, Result};
+use cohortde::{Analysis, Input, Result};
 use serde::Serialize;
 
 use crate::args;
@@ -42,6 +42,7 @@ pub(crate) struct Run {
 impl Run {
     pub fn execute(self, progress: &Progress) -> Result<()> {
         let options = args::options(&self)?;
+        Analysis::check_folder(&self.out)?;
         let analysis =
             cohortde::run(self.inputs.iter().map(Input::from).collect(), &options, progress)?;
         analysis.write(&self.out)?;

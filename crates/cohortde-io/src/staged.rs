@@ -45,6 +45,10 @@ impl Staged {
         }
         let folder = resolved.parent().filter(|folder| !folder.as_os_str().is_empty());
         let folder = folder.unwrap_or(Path::new("."));
+        if folder.is_file() {
+            let problem = "is a file, not a folder; give another path to write to";
+            return Err(Error::content(folder.display(), problem));
+        }
         // Opened by hand, because a temporary file is otherwise private whatever the umask.
         let create = |path: &Path| File::create_new(path);
         let file = fs::create_dir_all(folder).and_then(|()| {
@@ -52,6 +56,12 @@ impl Staged {
         });
         let temporary = file.map_err(|error| Error::system(target, error))?.into_temp_path();
         Ok(Self { temporary, target: target.to_owned(), resolved })
+    }
+
+    /// Fails if the target could not be staged, and leaves no file or folder behind.
+    pub fn check(target: &Path) -> Result<()> {
+        let is_absent = |path: &&Path| !path.as_os_str().is_empty() && !path.exists();
+        Self::new(target.ancestors().take_while(is_absent).last().unwrap_or(target)).map(drop)
     }
 
     /// Stages what `fill` writes.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use cohortde_core::summary::Wanted;
 use cohortde_io::summary::{self, Summaries};
-use cohortde_io::{Column, Frame, Table};
+use cohortde_io::{Column, Frame, Staged, Table};
 
 use crate::export::{check_options, constant_columns, gene_table, refuse_input_as_output};
 use crate::input::{Inputs, Settings};
@@ -42,6 +42,7 @@ pub fn summarize(
         return Err(Error::Options(problem.into()));
     }
     refuse_input_as_output(&inputs, options, out)?;
+    Staged::check(out)?;
     on_threads(options.threads, || {
         let mut inputs = Inputs::open(inputs, Wanted::default())?;
         let (summaries, log) = summaries(&mut inputs, options, share, monitor)?;
