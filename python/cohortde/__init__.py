@@ -11,18 +11,20 @@ from ._errors import DataError, DesignError, Error, FileError, OptionsError
 from ._native import VERSION
 
 if TYPE_CHECKING:
-    from ._api import inspect, run, simulate, summarize
+    from ._api import Denoised, denoise, inspect, run, simulate, summarize
     from ._result import Result
 
 __version__ = VERSION
 
 __all__ = [
     "DataError",
+    "Denoised",
     "DesignError",
     "Error",
     "FileError",
     "OptionsError",
     "Result",
+    "denoise",
     "inspect",
     "run",
     "simulate",

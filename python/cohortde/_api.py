@@ -1,5 +1,7 @@
 """The functions of the package."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -142,16 +144,64 @@ def summarize(
         test: With `donor` and no `sample`, the condition that tells a donor's samples apart.
     """
     options = among(locals())
-    given, cluster, target = inputs(data, layer), _cluster(client, shares), Path(out).expanduser()
-    for source in map(Path, filter(None, [*files(given), samples, cells])):
-        if target.exists() and source.exists() and target.samefile(source):
-            raise OptionsError(f"--out {target} is an input; write to another file")
+    given, cluster = inputs(data, layer), _cluster(client, shares)
+    target = _target(out, [*files(given), samples, cells])
     with bar(progress) as show:
         if cluster is None:
             _native.summarize(given, encoded(options), (target, 0, 1), show)
         else:
             cluster.summarize(given, options, target, show)
     return target
+
+
+@dataclass(frozen=True)
+class Denoised:
+    """What `denoise` wrote.
+
+    Attributes:
+        path: The .h5ad file.
+        layers: The layers that hold the parameters, as `run` takes them in `denoised`.
+        notes: How the denoiser was trained, and what was left out.
+    """
+
+    path: Path
+    layers: list[str]
+    notes: list[str]
+
+
+def denoise(
+    data: Data,
+    out: Pathish,
+    *,
+    fit: Literal["dca", "saver"],
+    sample: Names | None = None,
+    donor: str | None = None,
+    cell_type: str | None = None,
+    layer: str | None = None,
+    depth: str | None = None,
+    keep: Selection | None = None,
+    drop: Selection | None = None,
+    samples: Pathish | None = None,
+    cells: Pathish | None = None,
+    gene_names: str | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Denoised:
+    """Trains a denoiser once, and writes the cells with a dense layer per parameter.
+
+    `run` takes the file and its layers in place of training. The arguments are those of `run`, but
+    for these:
+
+    Args:
+        out: The .h5ad file to write.
+        fit: The denoiser.
+    """
+    options = among(locals())
+    given = inputs(data, layer)
+    target = _target(out, [*files(given), samples, cells])
+    with bar(progress) as show:
+        return Denoised(target, *_native.denoise(given, encoded(options), target, show))
 
 
 def inspect(data: Data) -> None:
@@ -193,6 +243,15 @@ def simulate(
     options = among(locals())
     with bar(progress) as show:
         return _native.simulate(Path(out).expanduser(), encoded(options), show)
+
+
+def _target(out: Pathish, sources: Iterable[Pathish | None]) -> Path:
+    """Refuses to write over an input. Rust cannot tell which file backs an AnnData."""
+    target = Path(out).expanduser()
+    for source in map(Path, filter(None, sources)):
+        if target.exists() and source.exists() and target.samefile(source):
+            raise OptionsError(f"--out {target} is an input; write to another file")
+    return target
 
 
 def _cluster(client: "Client | None", shares: int | None) -> "Cluster | None":

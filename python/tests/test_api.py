@@ -94,6 +94,17 @@ def test_a_summary_serves_for_the_cells(adata, question, expected, tmp_path):
     assert_frame_equal(cohortde.run(summary, **question).table, expected.table)
 
 
+@pytest.mark.parametrize("fit", ["dca", "saver"])
+def test_denoised_layers_serve_for_the_training(adata, question, fit, tmp_path):
+    made = cohortde.denoise(adata, tmp_path / "d.h5ad", fit=fit, seed=3)
+    assert any(f"{fit.upper()} was trained" in note for note in made.notes)
+    question = dict(question, method="ideas", fit=fit, seed=3)
+    stored = cohortde.run(made.path, denoised=made.layers, **question)
+    assert_frame_equal(stored.table, cohortde.run(adata, **question).table)
+    with pytest.raises(cohortde.OptionsError, match="is an input"):
+        cohortde.denoise(anndata.read_h5ad(made.path, backed="r"), made.path, fit=fit)
+
+
 def test_inspect(adata, capsys):
     cohortde.inspect(adata)
     assert f"X: counts; {adata.n_obs} cells" in capsys.readouterr().out

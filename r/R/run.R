@@ -41,6 +41,20 @@ summarize_cells <- function(data, metadata = NULL, out,
   invisible(out)
 }
 
+denoise_cells <- function(data, metadata = NULL, out, fit,
+                          sample = NULL, donor = NULL, cell_type = NULL, layer = NULL,
+                          depth = NULL, keep = NULL, drop = NULL, samples = NULL, cells = NULL,
+                          gene_names = NULL, seed = NULL, threads = NULL,
+                          assay = NULL, verbose = TRUE) {
+  file <- as_path(out)
+  force(fit)
+  options <- encoded(as.list(environment())[names(formals())])
+  inputs <- as_inputs(data, list(metadata = metadata, layer = layer, assay = assay))
+  done <- watched(verbose, function(show) .Call(C_denoise, inputs, options, show, file))
+  tell(done$notes, verbose)
+  invisible(done$layers)
+}
+
 inspect <- function(data, metadata = NULL, assay = NULL) {
   inputs <- as_inputs(data, list(metadata = metadata, assay = assay, every_layer = TRUE))
   lines <- unlist(lapply(inputs, function(input) checked(.Call(C_inspect, input))))

@@ -22,13 +22,14 @@ WRAP(option_names, (void), ())
 WRAP(inspect, (SEXP a), (a))
 WRAP(simulate, (SEXP a, SEXP b, SEXP c), (a, b, c))
 WRAP(summarize, (SEXP a, SEXP b, SEXP c, SEXP d), (a, b, c, d))
+WRAP(denoise, (SEXP a, SEXP b, SEXP c, SEXP d), (a, b, c, d))
 WRAP(run, (SEXP a, SEXP b, SEXP c, SEXP d), (a, b, c, d))
 
 #define ENTRY(name, count) {#name, (DL_FUNC)&call_##name, count}
 
 static const R_CallMethodDef entries[] = {
-    ENTRY(option_names, 0), ENTRY(inspect, 1), ENTRY(simulate, 3),
-    ENTRY(summarize, 4),    ENTRY(run, 4),     {NULL, NULL, 0},
+    ENTRY(option_names, 0), ENTRY(inspect, 1), ENTRY(simulate, 3), ENTRY(summarize, 4),
+    ENTRY(denoise, 4),      ENTRY(run, 4),     {NULL, NULL, 0},
 };
 
 void R_init_cohortde(DllInfo *dll) {

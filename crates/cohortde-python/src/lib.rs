@@ -88,6 +88,19 @@ mod _native {
         watched(show, |monitor| cohortde::summarize(inputs, &options, target, monitor)).map(drop)
     }
 
+    /// Returns the layers, and what was decided and left out.
+    #[pyfunction]
+    fn denoise(
+        inputs: Vec<Given>,
+        options: &str,
+        out: PathBuf,
+        show: &Bound<PyAny>,
+    ) -> PyResult<(Vec<String>, Vec<String>)> {
+        let (inputs, options) = prepared(&inputs, options)?;
+        let done = watched(show, |monitor| cohortde::denoise(inputs, &options, &out, monitor))?;
+        Ok((done.layers, done.log.lines()))
+    }
+
     #[pyfunction]
     fn inspect(py: Python, input: Given) -> PyResult<Vec<String>> {
         let input = input.input()?;

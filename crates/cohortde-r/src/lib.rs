@@ -9,7 +9,7 @@ mod outputs;
 
 use std::path::Path;
 
-use cohortde::{Input, Monitor, Options, Share};
+use cohortde::{Analysis, Input, Monitor, Options, Share};
 use cohortde_bindings::{Progress, options, watch};
 use inputs::Given;
 use savvy::{FunctionArgs, FunctionSexp, ListSexp, Sexp, savvy};
@@ -71,10 +71,10 @@ fn run(
     let given = Given::all(&inputs)?;
     let (inputs, options) = attempt!(prepared(&given, options));
     let analysis = watched(&show, |monitor| {
+        let folder = out.map(Path::new);
+        folder.map(Analysis::check_folder).transpose()?;
         let analysis = cohortde::run(inputs, &options, monitor)?;
-        if let Some(out) = out {
-            analysis.write(Path::new(out))?;
-        }
+        folder.map(|folder| analysis.write(folder)).transpose()?;
         Ok(analysis)
     })?;
     outputs::analysis(&attempt!(analysis))
@@ -93,6 +93,16 @@ fn summarize(
     let target = (Path::new(out), Share::ALL);
     let done = watched(&show, |monitor| cohortde::summarize(inputs, &options, target, monitor))?;
     attempt!(done).log.lines().try_into()
+}
+
+/// Writes denoised cells, and returns a list of the layers and of what was decided and left out.
+#[savvy]
+fn denoise(inputs: ListSexp, options: &str, show: FunctionSexp, out: &str) -> savvy::Result<Sexp> {
+    let given = Given::all(&inputs)?;
+    let (inputs, options) = attempt!(prepared(&given, options));
+    let out = Path::new(out);
+    let done = watched(&show, |monitor| cohortde::denoise(inputs, &options, out, monitor))?;
+    outputs::denoised(&attempt!(done))
 }
 
 /// The lines that describe an input.

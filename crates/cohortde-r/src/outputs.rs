@@ -1,6 +1,6 @@
 //! Results as R's vectors.
 
-use cohortde::{Analysis, Error, TableColumn};
+use cohortde::{Analysis, Denoised, Error, TableColumn};
 use cohortde_io::Column;
 use savvy::{NotAvailableValue, OwnedIntegerSexp, OwnedListSexp, OwnedLogicalSexp};
 use savvy::{OwnedRealSexp, OwnedStringSexp, Sexp};
@@ -37,6 +37,14 @@ pub(crate) fn analysis(analysis: &Analysis) -> savvy::Result<Sexp> {
         OwnedStringSexp::try_from(analysis.record().to_string())?,
     )?;
     list.set_name_and_value(2, "overview", OwnedStringSexp::try_from(analysis.overview())?)?;
+    list.into()
+}
+
+/// The layers, and what was decided and left out.
+pub(crate) fn denoised(done: &Denoised) -> savvy::Result<Sexp> {
+    let mut list = OwnedListSexp::new(2, true)?;
+    list.set_name_and_value(0, "layers", OwnedStringSexp::try_from(&done.layers[..])?)?;
+    list.set_name_and_value(1, "notes", OwnedStringSexp::try_from(done.log.lines())?)?;
     list.into()
 }
 

@@ -40,6 +40,16 @@ test_that("a factor is labels and text is read by its content, also through a su
   expect_table(analyse(summary))
 })
 
+test_that("denoised layers serve for the training", {
+  out <- tempfile(fileext = ".h5ad")
+  expect_message(layers <- denoise_cells(counts, cells, out, fit = "dca"), "DCA was trained")
+  expect_table(
+    analyse(out, method = "ideas", fit = "dca", denoised = layers),
+    analyse(counts, cells, method = "ideas", fit = "dca")
+  )
+  expect_error(denoise_cells(counts, cells, out, fit = "nb"), class = "cohortde_options_error")
+})
+
 test_that("errors have classes", {
   expect_error(analyse(counts, cells, fdr = 2), "--fdr", class = "cohortde_options_error")
   expect_error(analyse(counts, cells, fdr = NA), "fdr", class = "cohortde_options_error")
