@@ -26,6 +26,8 @@ USUAL: Options = {**TEST, "adjust": ["age", "sex"]}
 FORMULA = "~ age + sex + condition"
 # Donors in each group, cells in each sample, and genes.
 SIZES = {"small": (10, 400, 10_000), "large": (30, 2000, 12_000)}
+# The scripts that time the packages.
+PACKAGES = ["in_python.py", "in_r.R"]
 
 Cell = str | float | Peer | None
 Row = list[Cell]
@@ -96,10 +98,7 @@ class Bench:
         yield ["Input", "Command", "Shell, s", "Python, s", "R, s", "Peer", "Its s", "Times faster"]
         for name, size in SIZES.items():
             cells, works = self.inputs.simulated(*size), self.works(size)
-            packages = [
-                in_package(file, cells, (work for _, work, _ in works))
-                for file in ("in_python.py", "in_r.R")
-            ]
+            packages = [in_package(file, cells, (of[1] for of in works)) for file in PACKAGES]
             peers = {
                 "limma-voom": self.on_sums("limma_voom.R", cells),
                 "crest-sc": self.on_sums("crest_sc.py", cells),
@@ -115,15 +114,20 @@ class Bench:
             yield [name, "`run`, added MB", self.time(works[0][1]).megabytes, *added, "", "", ""]
 
     def denoisers(self) -> Iterator[Row]:
-        yield ["Input", "Command", "Shell, s", "MB"]
+        yield ["Input", "Command", "Shell, s", "MB", "Python, s", "R, s"]
         for name, size in SIZES.items():
             cells, out = self.inputs.simulated(*size), self.inputs.folder / "written.h5ad"
+            works = {}
             for fit in ("dca", "saver"):
-                ours = self.run([cells], {**USUAL, "method": "ideas", "fit": fit})
-                yield [name, f"`run --method ideas --fit {fit}`", ours.wall, ours.megabytes]
+                options = {**USUAL, "method": "ideas", "fit": fit}
+                works[f"`run --method ideas --fit {fit}`"] = Work("run", [cells], options)
             if name == "small":
-                ours = self.time(Work("denoise", [cells], {"fit": "dca", "out": out}))
-                yield [name, "`denoise --fit dca`", ours.wall, ours.megabytes]
+                works["`denoise --fit dca`"] = Work("denoise", [cells], {"fit": "dca", "out": out})
+            packages = [in_package(file, cells, works.values()) for file in PACKAGES]
+            for at, (title, work) in enumerate(works.items()):
+                ours = self.time(work)
+                others = (lines[at][0] if lines else None for lines in packages)
+                yield [name, title, ours.wall, ours.megabytes, *others]
 
     def originals(self) -> Iterator[Row]:
         yield ["Work", "cohortde, s", "CPU s", "Peer", "Its s", "CPU s", "Times less CPU"]

@@ -6,6 +6,7 @@
 file <- commandArgs(TRUE)[1]
 works <- jsonlite::fromJSON(commandArgs(TRUE)[2], simplifyDataFrame = FALSE)
 functions <- list(run = cohortde::run, summarize = cohortde::summarize_cells,
+                  denoise = cohortde::denoise_cells,
                   inspect = cohortde::inspect, simulate = cohortde::simulate_cohort)
 
 read <- function(...) {
