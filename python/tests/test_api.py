@@ -96,11 +96,13 @@ def test_a_summary_serves_for_the_cells(adata, question, expected, tmp_path):
 
 @pytest.mark.parametrize("fit", ["dca", "saver"])
 def test_denoised_layers_serve_for_the_training(adata, question, fit, tmp_path):
+    adata.obs["pool"] = (adata.obs["donor"].cat.codes % 3).astype("category")
     made = cohortde.denoise(adata, tmp_path / "d.h5ad", fit=fit, seed=3)
     assert any(f"{fit.upper()} was trained" in note for note in made.notes)
-    question = dict(question, method="ideas", fit=fit, seed=3)
-    stored = cohortde.run(made.path, denoised=made.layers, **question)
-    assert_frame_equal(stored.table, cohortde.run(adata, **question).table)
+    question = dict(question, adjust="pool", method="ideas", fit=fit, seed=3)
+    direct = cohortde.run(adata, **question).table
+    for stored in (made.path, anndata.read_h5ad(made.path)):
+        assert_frame_equal(cohortde.run(stored, denoised=made.layers, **question).table, direct)
     with pytest.raises(cohortde.OptionsError, match="is an input"):
         cohortde.denoise(anndata.read_h5ad(made.path, backed="r"), made.path, fit=fit)
 

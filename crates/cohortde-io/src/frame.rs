@@ -83,9 +83,9 @@ pub trait Frame: Send + Sync {
     /// The column of one of those names.
     fn column(&self, name: &str) -> Result<Column>;
 
-    /// Whether a column was declared to hold labels, even if they spell numbers: an R factor, or
-    /// categories that are stored as numbers. Categories of text say nothing, since anndata makes
-    /// them of any text that repeats.
+    /// Whether a column was declared to hold labels, even if they spell numbers: an R factor,
+    /// categories that are stored as numbers, or a column that we wrote from either. Categories of
+    /// text say nothing, since anndata makes them of any text that repeats.
     fn is_factor(&self, _name: &str) -> bool {
         false
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cohortde_io::{Column, Table};
+use cohortde_io::{Column, Frame, Table};
 
 use crate::gather::Part;
 use crate::metadata::FILE;
@@ -73,6 +73,11 @@ pub(crate) fn constant_columns(
         }
     }
     columns
+}
+
+/// The columns of a table of the study's that must stay labels, even if they spell numbers.
+pub(crate) fn factors(study: &Study, table: &Table) -> Vec<String> {
+    table.names().into_iter().filter(|name| study.metadata.is_factor(name)).collect()
 }
 
 /// The first input's gene table, for the study's genes.

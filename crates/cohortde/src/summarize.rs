@@ -4,9 +4,9 @@ use std::path::Path;
 
 use cohortde_core::summary::Wanted;
 use cohortde_io::summary::{self, Summaries};
-use cohortde_io::{Column, Frame, Staged, Table};
+use cohortde_io::{Column, Staged, Table};
 
-use crate::export::{check_options, constant_columns, gene_table, refuse_input_as_output};
+use crate::export::{check_options, constant_columns, factors, gene_table, refuse_input_as_output};
 use crate::input::{Inputs, Settings};
 use crate::metadata::Group;
 use crate::study::Study;
@@ -84,8 +84,7 @@ fn summaries(
     let cells = Column::Numbers(rows.iter().map(|row| row.depths.len() as f64).collect());
     obs.columns.push((name, cells));
 
-    let mut factors = obs.names();
-    factors.retain(|name| study.metadata.is_factor(name));
+    let factors = factors(&study, &obs);
     let Options { sample, cell_type, depth, keep, drop, gene_names, .. } = study.options;
     let settings =
         Settings { sample, cell_type, layers, depth, keep, drop, gene_names, factors, log };

@@ -42,11 +42,12 @@ test_that("a factor is labels and text is read by its content, also through a su
 
 test_that("denoised layers serve for the training", {
   out <- tempfile(fileext = ".h5ad")
+  cells$pool <- factor(sprintf("%02d", cells$pool))
   expect_message(layers <- denoise_cells(counts, cells, out, fit = "dca"), "DCA was trained")
-  expect_table(
-    analyse(out, method = "ideas", fit = "dca", denoised = layers),
-    analyse(counts, cells, method = "ideas", fit = "dca")
-  )
+  ideas <- function(...) analyse(..., design = ~ pool + group, method = "ideas", fit = "dca")
+  stored <- ideas(out, denoised = layers)
+  expect_table(stored, ideas(counts, cells))
+  expect_identical(record(stored)$variables[[1]]$levels, c("00", "01", "02"))
   expect_error(denoise_cells(counts, cells, out, fit = "nb"), class = "cohortde_options_error")
 })
 

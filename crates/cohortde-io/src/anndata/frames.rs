@@ -5,6 +5,9 @@ use std::sync::Arc;
 use crate::store::{Node, Place, Store, Values};
 use crate::{Column, Frame, Result, Table, limits};
 
+/// The attribute that marks a categorical column as a factor in the files that we write.
+pub(super) const FACTOR: &str = "cohortde-factor";
+
 /// Opens the table at `path`, which may have up to `limit` rows.
 pub fn open(store: &Arc<dyn Store>, path: &str, limit: u64) -> Result<Box<dyn Frame>> {
     let rows = |array: &str| {
@@ -110,7 +113,9 @@ impl Frame for Group {
         // What cannot be read is reported when the column is.
         let Ok(Some((_, categories))) = self.coded(name) else { return false };
         let categories = self.unmasked(categories).and_then(|path| self.store.values(&path));
+        let mark = || self.store.attribute(&format!("{}/{name}", self.path), FACTOR);
         categories.is_ok_and(|categories| categories.numbers().is_some())
+            || mark().is_ok_and(|mark| !mark.is_empty())
     }
 
     fn column(&self, name: &str) -> Result<Column> {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use cohortde_core::cells::Block;
 
+use super::frames::FACTOR;
 use crate::store::hdf5::write::{Attribute, Handle, Number, Output};
 use crate::{Column, Error, Result, Staged, Table};
 
@@ -58,13 +59,23 @@ impl Writer {
     /// Starts a file with its two tables. A column whose name HDF5 cannot hold, such as `CD4/CD8`,
     /// is written under a similar one (`CD4_CD8`).
     pub fn create(path: &Path, obs: &Table, var: &Table) -> Result<Self> {
+        Self::with_factors(path, (obs, &[]), var)
+    }
+
+    /// The same, naming the columns of `obs` that are to be read back as
+    /// [factors](crate::Frame::is_factor).
+    pub fn with_factors(
+        path: &Path,
+        (obs, factors): (&Table, &[String]),
+        var: &Table,
+    ) -> Result<Self> {
         let output = Output::create(path)?;
         group(&output, "", encoding("anndata", "0.1.0"), &[])?;
         for path in ["layers", "obsm", "obsp", "uns", "varm", "varp"] {
             group(&output, path, DICTIONARY, &[])?;
         }
-        table(&output, "obs", obs)?;
-        table(&output, "var", var)?;
+        table(&output, "obs", obs, factors)?;
+        table(&output, "var", var, &[])?;
         let (dense, dictionaries) = Default::default();
         let (rows, genes) = (obs.index.len(), var.index.len());
         Ok(Self { rows, genes, sparse: None, dense, dictionaries, output })
@@ -193,29 +204,44 @@ fn numbers<T: Number>(output: &Output, path: &str, all: &[T]) -> Result<()> {
     output.numbers(path, &[all.len() as u64], all, &ARRAY)
 }
 
-fn table(output: &Output, path: &str, table: &Table) -> Result<()> {
+/// Whole numbers are written as integers, so that 5144 does not show as 5144.0.
+fn plain_numbers(output: &Output, path: &str, all: &[f64]) -> Result<()> {
+    match crate::Numbers::F64(all).integers() {
+        Some(whole) if all.iter().all(|x| x.abs() < 1e15) => numbers(output, path, &whole),
+        _ => numbers(output, path, all),
+    }
+}
+
+/// The number that is written exactly as this label.
+fn spelled(label: &str) -> Option<f64> {
+    label.parse().ok().filter(|&x: &f64| x.is_finite() && (x + 0.0).to_string() == label)
+}
+
+fn table(output: &Output, path: &str, table: &Table, factors: &[String]) -> Result<()> {
     let names = stored_names(table);
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let layout = [(INDEX, Attribute::Text(INDEX)), ("column-order", Attribute::Texts(&names))];
     group(output, path, encoding("dataframe", "0.2.0"), &layout)?;
     texts(output, &format!("{path}/{INDEX}"), &table.index)?;
-    for (name, (_, column)) in names.iter().zip(&table.columns) {
+    for (name, (given, column)) in names.iter().zip(&table.columns) {
         let path = format!("{path}/{name}");
         if column.len() != table.index.len() {
             return Err(Error::content(output.name(), format!("`{path}` has the wrong length")));
         }
         match column {
-            // Whole numbers are written as integers, so that 5144 does not show as 5144.0.
-            Column::Numbers(values) => match crate::Numbers::F64(values).integers() {
-                Some(whole) if values.iter().all(|x| x.abs() < 1e15) => {
-                    numbers(output, &path, &whole)?;
-                }
-                _ => numbers(output, &path, values)?,
-            },
+            Column::Numbers(values) => plain_numbers(output, &path, values)?,
             Column::Labels { levels, codes } => {
-                let ordered = ("ordered", Attribute::Truth(false));
-                group(output, &path, encoding("categorical", "0.2.0"), &[ordered])?;
-                texts(output, &format!("{path}/categories"), levels)?;
+                let is_factor = factors.contains(given);
+                let mut more = vec![("ordered", Attribute::Truth(false))];
+                more.extend(is_factor.then_some((FACTOR, Attribute::Text("true"))));
+                group(output, &path, encoding("categorical", "0.2.0"), &more)?;
+                // anndata drops the mark but keeps categories that are numbers. A level such as 01
+                // would not come back from a number.
+                let categories = format!("{path}/categories");
+                match levels.iter().map(|level| spelled(level)).collect::<Option<Vec<_>>>() {
+                    Some(values) if is_factor => plain_numbers(output, &categories, &values)?,
+                    _ => texts(output, &categories, levels)?,
+                }
                 // As a signed number, the missing code is -1.
                 numbers::<i32>(output, &format!("{path}/codes"), bytemuck::cast_slice(codes))?;
             }

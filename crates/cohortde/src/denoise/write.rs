@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::Kind;
 use super::census::{Census, Whole};
 use super::train::{Trained, train};
-use crate::export::{check_options, constant_columns, gene_table, refuse_input_as_output};
+use crate::export::{check_options, constant_columns, factors, gene_table, refuse_input_as_output};
 use crate::input::Inputs;
 use crate::metadata::FILE;
 use crate::study::Study;
@@ -68,7 +68,7 @@ pub fn denoise(
         };
         // The file is started first, so that a bad path is found before the training.
         let var = gene_table(&census.cells.parts[0], &study.genes.ids)?;
-        let mut writer = Writer::create(out, &obs, &var)?;
+        let mut writer = Writer::with_factors(out, (&obs, &factors(&study, &obs)), &var)?;
         let Trained { denoiser, note } =
             train((kind, seed), &census, &Vec::from_iter(0..genes), monitor)?;
         monitor.begin("denoising", census.rows.len() as u64);
