@@ -171,7 +171,7 @@ impl<'a> Metadata<'a> {
             groups.iter().all(|rows| rows.iter().all(|&row| key(row) == key(rows[0])))
         };
         let firsts = groups.iter().map(|rows| rows[0]);
-        if pieces.iter().all(|piece| matches!(piece, Column::Numbers(_))) {
+        if !self.is_factor(name) && pieces.iter().all(|piece| matches!(piece, Column::Numbers(_))) {
             let values = numbers(name, pieces)?;
             let key = |row: usize| Some(values[row]).filter(|v| !v.is_nan()).map(f64::to_bits);
             return Ok(
